@@ -1,0 +1,13 @@
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+set(weir_dependencies Threads::Threads m)
+
+function(weir_require module)
+    pkg_check_modules(${module} REQUIRED IMPORTED_TARGET GLOBAL ${module})
+    set(weir_dependencies ${weir_dependencies} PkgConfig::${module} PARENT_SCOPE)
+endfunction()
+
+weir_require(libxxhash)
+weir_require(liblz4)
+weir_require(libzstd)

@@ -1,0 +1,37 @@
+/* arena.h: many allocations that never move and end together. All-zero is an empty arena. Not thread-safe. */
+#ifndef WEIR_BASE_ARENA_H
+#define WEIR_BASE_ARENA_H
+
+#include <stdarg.h>
+#include <weir/values.h>
+
+typedef struct weir_arena {
+    uint8_t *next;
+    size_t left;
+    struct weir_arena_block *blocks; /* The newest first. */
+} weir_arena;
+
+void weir_arena_destroy(weir_arena *arena);
+/* Ends all allocations. Keeps one block as large as all were, up to a few megabytes, so steady use allocates nothing.
+ */
+void weir_arena_reset(weir_arena *arena);
+void *weir_arena_grow(weir_arena *arena, size_t size);
+
+/* Aligned to 8 bytes and not cleared. NULL if there is no memory. */
+static inline void *weir_arena_alloc(weir_arena *arena, size_t size) {
+    if (WEIR_UNLIKELY(size >= arena->left)) return weir_arena_grow(arena, size);
+    size = (size + 7) & ~(size_t)7;
+    uint8_t *memory = arena->next;
+    arena->next += size;
+    arena->left -= size;
+    return memory;
+}
+
+/* Each gives NULL if there is no memory. */
+void *weir_arena_zeroed(weir_arena *arena, size_t count, size_t size);
+void *weir_arena_copy(weir_arena *arena, const void *data, size_t size);
+char *weir_arena_text(weir_arena *arena, weir_string string); /* NUL-terminated. */
+char *weir_arena_printf(weir_arena *arena, const char *format, ...) WEIR_PRINTF(2, 3);
+char *weir_arena_printf_v(weir_arena *arena, const char *format, va_list arguments) WEIR_PRINTF(2, 0);
+
+#endif

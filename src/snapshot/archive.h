@@ -1,0 +1,44 @@
+/* archive.h: a job's checkpoint directory. It decides where a run starts from, publishes checkpoints, and sees to it
+ * that storage holds exactly the files that retained checkpoints name. One thread at a time. */
+#ifndef WEIR_SNAPSHOT_ARCHIVE_H
+#define WEIR_SNAPSHOT_ARCHIVE_H
+
+#include "snapshot/compatibility.h"
+
+typedef struct weir_archive weir_archive;
+
+typedef struct weir_start_request {
+    weir_storage *storage;         /* The checkpoint directory, or NULL if the job has none. Borrowed. */
+    const weir_manifest *declared; /* The job's name and operators. */
+    uint64_t code_hash;
+    const char *from; /* -s, or NULL. */
+    bool drop_unclaimed;
+    bool fresh;
+    uint32_t retained;
+    weir_settings settings;
+    weir_logger logger;
+} weir_start_request;
+
+/* All is the archive's. */
+typedef struct weir_start {
+    const weir_snapshot *snapshot; /* Checked against the job, or NULL to start from nothing. */
+    bool resumed;                  /* It is in the checkpoint directory, so later checkpoints may build on its files. */
+    const char *lineage;
+    const char *replaced_lineage; /* With --fresh, whose output may be removed; otherwise NULL. */
+    uint64_t next_id;
+} weir_start;
+
+/* Claims the directory and applies promises 3 and 4. Changes nothing that is stored. */
+weir_status weir_archive_open(const weir_start_request *request, weir_archive **out, weir_start *start,
+                              weir_error *err);
+void weir_archive_free(weir_archive *archive); /* Accepts NULL. */
+
+/* Before the first record, once nothing can refuse the start any more: removes what --fresh replaces and what a crash
+ * left. */
+weir_status weir_archive_begin(weir_archive *archive, weir_error *err);
+/* Fills in the lineage and origin, and stores the manifest, which completes the checkpoint. */
+weir_status weir_archive_publish(weir_archive *archive, weir_manifest *manifest, weir_error *err);
+/* Removes checkpoints past those retained, and files that none names. Only while no checkpoint is being written. */
+weir_status weir_archive_prune(weir_archive *archive, weir_error *err);
+
+#endif

@@ -1,0 +1,101 @@
+/* manifest.h: what a snapshot holds, and where. Checkpoints and savepoints share it.
+ * Each task describes its share in a manifest of its own, and the driver merges them. All memory is the manifest's
+ * arena. */
+#ifndef WEIR_SNAPSHOT_MANIFEST_H
+#define WEIR_SNAPSHOT_MANIFEST_H
+
+#include <weir/buffer.h>
+#include <weir/state.h>
+
+#include "base/arena.h"
+#include "base/key.h"
+#include "base/vector.h"
+
+enum { WEIR_SLOTS_MAX = 32 };
+
+/* One part of a row. */
+typedef struct weir_slot_info {
+    const char *name;
+    uint32_t size; /* 0 for a run of bytes of any length. */
+} weir_slot_info;
+
+/* Blocks in one file that hold rows of one table and key group. */
+typedef struct weir_segment {
+    const char *file;
+    uint64_t offset;
+    uint64_t size;
+    uint64_t rows;
+    uint32_t group;
+} weir_segment;
+
+typedef struct weir_table_info {
+    const char *name; /* "" for the rows of the operator's keys; otherwise the state whose pages it holds. */
+    const weir_slot_info *slots;
+    uint32_t slot_count;
+    WEIR_VECTOR(weir_segment) segments; /* Each group's are in order: all its rows, then changes to them. */
+} weir_table_info;
+
+typedef struct weir_state_info {
+    const char *name;
+    const char *formerly; /* Only as a job declares it. */
+    weir_state_kind kind;
+    const weir_type *type;
+    const weir_type *key_type;
+    weir_duration ttl;
+    weir_time_domain ttl_clock;
+} weir_state_info;
+
+/* One instance's operator state. */
+typedef struct weir_instance_info {
+    uint32_t subtask;
+    weir_bytes bytes;
+} weir_instance_info;
+
+typedef struct weir_operator_info {
+    const char *uid;
+    const char *formerly;     /* Only as a job declares it. */
+    const char *identity;     /* Of a source or sink, or NULL. */
+    const char *key;          /* How the key is made, in words, or NULL if it is not keyed. */
+    const char *same_keys_as; /* Only as a job declares it. */
+    const weir_type *key_type;
+    bool event_timers;
+    bool processing_timers;
+    const weir_state_info *states;
+    uint32_t state_count;
+
+    weir_time watermark;
+    bool advancing; /* Timers at or before `watermark` were still being fired. */
+    WEIR_VECTOR(weir_table_info) tables;
+    WEIR_VECTOR(weir_instance_info) instances;
+    weir_bytes progress; /* Of a source: its splits' highest timestamps, and chunks that were read but held back. */
+} weir_operator_info;
+
+typedef struct weir_manifest {
+    weir_arena arena;
+    uint64_t id;
+    weir_time created;
+    bool is_savepoint;
+    bool time_ended; /* End of input has fired all event-time timers. */
+    const char *job_name;
+    const char *lineage;
+    const char *origin; /* Names the snapshot that -s started this lineage from, or NULL. */
+    uint64_t code_hash; /* Of the job that used `origin`. */
+    uint32_t key_groups;
+    uint32_t parallelism;
+    WEIR_VECTOR(weir_operator_info) operators;
+} weir_manifest;
+
+weir_status weir_manifest_new(weir_manifest **out, weir_error *err);
+void weir_manifest_free(weir_manifest *manifest); /* Accepts NULL. */
+
+const weir_operator_info *weir_manifest_find(const weir_manifest *manifest, const char *uid);
+/* The operator with that uid, made from a deep copy of `declared` if it is new. Valid until the next is added. NULL if
+ * there is no memory. */
+weir_operator_info *weir_manifest_add(weir_manifest *manifest, const weir_operator_info *declared);
+/* Copies the operators of `share` in, joining tables and instances. */
+weir_status weir_manifest_merge(weir_manifest *manifest, const weir_manifest *share, weir_error *err);
+
+void weir_manifest_encode(const weir_manifest *manifest, weir_buf *out);
+weir_status weir_manifest_decode(weir_bytes bytes, weir_manifest **out, weir_error *err);
+
+#endif

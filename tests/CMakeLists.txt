@@ -1,0 +1,15 @@
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(weir_test_support STATIC ${support_sources})
+target_include_directories(weir_test_support PUBLIC . ${PROJECT_SOURCE_DIR})
+target_compile_definitions(weir_test_support PUBLIC WEIR_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(weir_test_support PUBLIC weir_internal PkgConfig::cmocka)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
+foreach(source ${unit_tests})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} weir_test_support)
+    add_test(NAME ${name} COMMAND ${name})
+endforeach()
