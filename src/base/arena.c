@@ -87,3 +87,9 @@ char *weir_arena_printf(weir_arena *arena, const char *format, ...) {
     va_end(arguments);
     return text;
 }
+
+bool weir_arena_own(weir_arena *arena, const char **text) {
+    if (*text == NULL) return true;
+    *text = weir_arena_text(arena, weir_text(*text));
+    return *text != NULL;
+}

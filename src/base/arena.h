@@ -34,4 +34,7 @@ char *weir_arena_text(weir_arena *arena, weir_string string); /* NUL-terminated.
 char *weir_arena_printf(weir_arena *arena, const char *format, ...) WEIR_PRINTF(2, 3);
 char *weir_arena_printf_v(weir_arena *arena, const char *format, va_list arguments) WEIR_PRINTF(2, 0);
 
+/* Points `*text`, unless it is NULL, at a copy. False if there is no memory. */
+bool weir_arena_own(weir_arena *arena, const char **text);
+
 #endif

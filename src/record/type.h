@@ -14,7 +14,13 @@ bool weir_type_equal(const weir_type *a, const weir_type *b);
 bool weir_type_has_strings(const weir_type *type);
 /* For messages: "decimal", "optional(string)", "order{id: string, price: decimal}". NULL if there is no memory. */
 const char *weir_type_describe(const weir_type *type, weir_arena *arena);
+void weir_type_print(const weir_type *type, weir_buf *out); /* The same text. */
 
+/* NULL if `kind` is not that of a scalar. */
+const weir_type *weir_scalar_type(unsigned kind);
+/* Each gives NULL if there is no memory. */
+const weir_type *weir_type_optional_of(const weir_type *inner, weir_arena *arena);
+const weir_type *weir_type_copy(const weir_type *type, weir_arena *arena);
 /* A record of `fields`, laid out as C would: it sets their offsets. NULL if there is no memory. */
 const weir_type *weir_type_compose(const char *name, weir_field *fields, size_t count, weir_arena *arena);
 

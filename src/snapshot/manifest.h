@@ -1,6 +1,6 @@
 /* manifest.h: what a snapshot holds, and where. Checkpoints and savepoints share it.
- * Each task describes its share in a manifest of its own, and the driver merges them. All memory is the manifest's
- * arena. */
+ * Each task describes its share in a manifest of its own, and the driver merges them. Strings, types and bytes
+ * are in the manifest's arena, and it frees its vectors. */
 #ifndef WEIR_SNAPSHOT_MANIFEST_H
 #define WEIR_SNAPSHOT_MANIFEST_H
 
@@ -9,6 +9,7 @@
 
 #include "base/arena.h"
 #include "base/key.h"
+#include "base/name_set.h"
 #include "base/vector.h"
 
 enum { WEIR_SLOTS_MAX = 32 };
@@ -89,11 +90,19 @@ weir_status weir_manifest_new(weir_manifest **out, weir_error *err);
 void weir_manifest_free(weir_manifest *manifest); /* Accepts NULL. */
 
 const weir_operator_info *weir_manifest_find(const weir_manifest *manifest, const char *uid);
-/* The operator with that uid, made from a deep copy of `declared` if it is new. Valid until the next is added. NULL if
- * there is no memory. */
+/* The operator with that uid. If it is new, it is a deep copy of `declared`, less tables, instances and progress. Valid
+ * until the next is added. NULL if there is no memory. */
 weir_operator_info *weir_manifest_add(weir_manifest *manifest, const weir_operator_info *declared);
-/* Copies the operators of `share` in, joining tables and instances. */
+/* The table of that name, which is new if the operator has none, with copies of its slots and then its segments. False
+ * if there is no memory. */
+bool weir_manifest_add_table(weir_manifest *manifest, weir_operator_info *owner, const weir_table_info *table);
+const weir_table_info *weir_operator_table(const weir_operator_info *owner, const char *name);
+/* Copies the operators of `share` in. Joins tables, instances (in the order of their subtasks) and progress bytes, and
+ * keeps the later watermark. */
 weir_status weir_manifest_merge(weir_manifest *manifest, const weir_manifest *share, weir_error *err);
+
+/* Adds the name of each data file. False if there is no memory. */
+bool weir_manifest_files(const weir_manifest *manifest, weir_name_set *files);
 
 void weir_manifest_encode(const weir_manifest *manifest, weir_buf *out);
 weir_status weir_manifest_decode(weir_bytes bytes, weir_manifest **out, weir_error *err);
