@@ -128,16 +128,16 @@ static weir_status local_read(weir_storage *base, const char *name, uint64_t off
     return status;
 }
 
-typedef struct walk {
+typedef struct tree_walk {
     local_storage *storage;
     const char *prefix;
     weir_file_visitor *visit; /* NULL to remove unfinished uploads instead. */
     void *context;
-} walk;
+} tree_walk;
 
-static weir_status walk_directory(const walk *walk, const char *directory, weir_error *err);
+static weir_status walk_directory(const tree_walk *walk, const char *directory, weir_error *err);
 
-static weir_status walk_entry(const walk *walk, char *path, weir_error *err) {
+static weir_status walk_entry(const tree_walk *walk, char *path, weir_error *err) {
     const char *name = path + strlen(walk->storage->root);
     name += *name == '/';
     size_t length = strlen(name);
@@ -166,7 +166,7 @@ static int is_child(const struct dirent *entry) {
            strcmp(entry->d_name, "lost+found") != 0;
 }
 
-static weir_status walk_directory(const walk *walk, const char *directory, weir_error *err) {
+static weir_status walk_directory(const tree_walk *walk, const char *directory, weir_error *err) {
     struct dirent **entries = NULL;
     int count = scandir(directory, &entries, is_child, NULL);
     if (count < 0) return errno == ENOENT ? WEIR_OK : weir_fail_errno(err, errno, "cannot list %s", directory);
@@ -183,7 +183,7 @@ static weir_status walk_directory(const walk *walk, const char *directory, weir_
 
 static weir_status local_list(weir_storage *base, const char *prefix, weir_file_visitor *visit, void *context,
                               weir_error *err) {
-    return walk_directory(&(walk){(local_storage *)base, prefix, visit, context}, base->directory, err);
+    return walk_directory(&(tree_walk){(local_storage *)base, prefix, visit, context}, base->directory, err);
 }
 
 static weir_status local_remove(weir_storage *base, const char *name, weir_error *err) {
@@ -238,7 +238,7 @@ static weir_status local_claim(weir_storage *base, weir_error *err) {
     weir_status status = join(path, storage->root, LOCK_NAME, err);
     if (status == WEIR_OK) status = weir_disk_make_directories(storage->root, err);
     if (status == WEIR_OK) status = lock(storage, path, err);
-    if (status == WEIR_OK) status = walk_directory(&(walk){.storage = storage, .prefix = ""}, storage->root, err);
+    if (status == WEIR_OK) status = walk_directory(&(tree_walk){.storage = storage, .prefix = ""}, storage->root, err);
     return status;
 }
 
