@@ -41,6 +41,7 @@ typedef struct weir_event_time {
     const char *field;        /* A time or int64 field. Without one, the stream has no event time. */
     weir_duration disorder;   /* The watermark is the highest timestamp of each split, less this, less 1 ms. */
     weir_duration idle_after; /* A split that has had nothing to read for this long stops holding the watermark back. */
+    weir_duration ahead;      /* A timestamp further ahead of the wall clock fails its record. One day unless set. */
     bool hold_until_end;      /* No watermark until the input ends: for unsorted files. */
 } weir_event_time;
 
