@@ -12,6 +12,11 @@
 typedef struct weir_io_options {
     weir_format_options format;
     bool follow;
+    weir_settings skip_files;    /* In `value`: files that count as read, if they would stop the job. */
+    weir_settings new_files;     /* Likewise, but these are read from their start. */
+    uint64_t roll_size;          /* A directory's output waits until it has this many bytes, */
+    weir_duration roll_interval; /* or is this old. With neither, it shows at every checkpoint. */
+    bool accept_lost_output;     /* Go on although output that a checkpoint staged is gone. */
     weir_settings settings; /* From -D. */
 } weir_io_options;
 
@@ -21,8 +26,10 @@ typedef struct weir_endpoint {
     const weir_type *type;
     const weir_io_options *options;
     const char *input_location; /* For an output: the job's first input, whose format it takes unless it has its own. */
-    const char
-        *lineage_to_clear; /* For an output, with --fresh: this lineage's files are the job's own, to be replaced. */
+    /* For an output: what tells the job's own earlier files from those of others. */
+    const char *job_name;
+    const char *checkpoint_location; /* As its storage spells it, or NULL. */
+    const char *lineage_to_clear;    /* With --fresh. */
     bool fresh;
 } weir_endpoint;
 
@@ -30,5 +37,8 @@ typedef struct weir_endpoint {
  * outside. `endpoint` outlives the connector, and its `lineage_to_clear` is set only by the time of `open`. */
 weir_status weir_bind_input(const weir_endpoint *endpoint, weir_arena *arena, weir_source *source, weir_error *err);
 weir_status weir_bind_output(const weir_endpoint *endpoint, weir_arena *arena, weir_sink *sink, weir_error *err);
+
+/* Refuses a place that the job writes (an output, the rejects, checkpoints) where `input` would read it back. */
+weir_status weir_check_apart(const char *input, const char *written, weir_error *err);
 
 #endif
