@@ -14,7 +14,7 @@ static bool has_key(const weir_option *option, const char *key) {
     return option->key != NULL && fnmatch(option->key, key, 0) == 0;
 }
 
-static weir_status apply(weir_config *config, const weir_option *option, const char *typed, const char *value,
+static weir_status apply(weir_run_config *config, const weir_option *option, const char *typed, const char *value,
                          weir_error *err) {
     if (weir_option_apply(option, config, typed, value, err) != WEIR_OK) return err->status;
     if (option->key == NULL) return WEIR_OK;
@@ -24,7 +24,7 @@ static weir_status apply(weir_config *config, const weir_option *option, const c
 
 /* Messages leave out the value of an unknown key, as it may be a secret. */
 static weir_status set_key(void *context, const char *key, const char *value, weir_error *err) {
-    weir_config *config = context;
+    weir_run_config *config = context;
     weir_nearest nearest = {.wanted = key};
     for (const weir_option *option = weir_config_options; option->help != NULL; option++) {
         if (has_key(option, key)) return apply(config, option, key, value, err);
@@ -38,7 +38,7 @@ static weir_status set_key(void *context, const char *key, const char *value, we
     return weir_fail(err, WEIR_USAGE, "unknown configuration key '%s'; did you mean '%s'?", key, nearest.best);
 }
 
-static weir_status define(weir_config *config, const char *text, weir_error *err) {
+static weir_status define(weir_run_config *config, const char *text, weir_error *err) {
     const char *equals = strchr(text, '=');
     if (equals == NULL) return weir_fail(err, WEIR_USAGE, "-D takes KEY=VALUE, with no space around the '='");
     const char *key = weir_arena_text(&config->arena, (weir_string){text, (size_t)(equals - text)});
@@ -49,12 +49,12 @@ static bool is_named(const weir_argument *argument, const char *name) {
     return argument->option != NULL && strcmp(argument->option->name, name) == 0;
 }
 
-static weir_status take_file(weir_config *config, const weir_argument *argument, weir_error *err) {
+static weir_status take_file(weir_run_config *config, const weir_argument *argument, weir_error *err) {
     if (!is_named(argument, "config")) return WEIR_OK;
     return weir_config_file_read(argument->value, &config->arena, set_key, config, err);
 }
 
-static weir_status take_argument(weir_config *config, const weir_argument *argument, weir_error *err) {
+static weir_status take_argument(weir_run_config *config, const weir_argument *argument, weir_error *err) {
     if (is_named(argument, "define")) return define(config, argument->value, err);
     if (argument->option != NULL) return apply(config, argument->option, argument->typed, argument->value, err);
     if (config->job_path != NULL)
@@ -67,8 +67,9 @@ static weir_status take_argument(weir_config *config, const weir_argument *argum
     return WEIR_OK;
 }
 
-static weir_status take_all(weir_config *config, char *const *argv,
-                            weir_status (*take)(weir_config *, const weir_argument *, weir_error *), weir_error *err) {
+static weir_status take_all(weir_run_config *config, char *const *argv,
+                            weir_status (*take)(weir_run_config *, const weir_argument *, weir_error *),
+                            weir_error *err) {
     while (*argv != NULL && strcmp(*argv, "--") != 0) {
         weir_argument argument;
         if (weir_argument_next(weir_config_options, &argv, &argument, err) != WEIR_OK) return err->status;
@@ -82,8 +83,8 @@ static weir_settings settings_of(const weir_setting_list *list) {
     return (weir_settings){list->items, list->count};
 }
 
-weir_status weir_config_parse(weir_config *config, char *const *argv, weir_error *err) {
-    *config = (weir_config){
+weir_status weir_config_parse(weir_run_config *config, char *const *argv, weir_error *err) {
+    *config = (weir_run_config){
         .run = {.parallelism = 1, .checkpoint_interval = WEIR_SECONDS(10), .checkpoints_retained = 1},
         .restart = weir_restart_defaults(),
     };
@@ -100,7 +101,7 @@ weir_status weir_config_parse(weir_config *config, char *const *argv, weir_error
     return WEIR_OK;
 }
 
-void weir_config_destroy(weir_config *config) {
+void weir_config_destroy(weir_run_config *config) {
     free(config->ignored.items);
     free(config->inputs.items);
     free(config->outputs.items);

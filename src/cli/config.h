@@ -9,7 +9,7 @@
 
 typedef WEIR_VECTOR(weir_setting) weir_setting_list;
 
-typedef struct weir_config {
+typedef struct weir_run_config {
     weir_run_options run; /* All but `job`, `code_hash` and `logger`. `io.settings` has every key that was set. */
     const char *job_path; /* NULL if none was given. */
     weir_restart_policy restart;
@@ -29,11 +29,11 @@ typedef struct weir_config {
     weir_setting_list columns;
     weir_setting_list settings;
     weir_arena arena;
-} weir_config;
+} weir_run_config;
 
 /* `argv` holds what follows `weir run`, ends with NULL, and outlives `config`. The command line wins over --config.
  * Fails with WEIR_USAGE. Destroy `config` either way. */
-weir_status weir_config_parse(weir_config *config, char *const *argv, weir_error *err);
-void weir_config_destroy(weir_config *config);
+weir_status weir_config_parse(weir_run_config *config, char *const *argv, weir_error *err);
+void weir_config_destroy(weir_run_config *config);
 
 #endif

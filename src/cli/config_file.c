@@ -1,6 +1,7 @@
 #include "cli/config_file.h"
 
 #include <errno.h>
+#include <weir/buffer.h>
 #include <yaml.h>
 
 #include "base/error.h"

@@ -10,7 +10,7 @@ static weir_status add_location(void *list, const char *text, weir_error *err) {
 }
 
 static weir_status add_column(void *target, const char *text, weir_error *err) {
-    weir_config *config = target;
+    weir_run_config *config = target;
     const char *equals = strchr(text, '=');
     if (equals == NULL || equals == text) return weir_fail(err, WEIR_USAGE, "'%s' is not FIELD=HEADER", text);
     weir_setting column = {weir_arena_text(&config->arena, (weir_string){text, (size_t)(equals - text)}), equals + 1};
@@ -62,7 +62,7 @@ static weir_status set_restart_type(void *field, const char *text, weir_error *e
     return status;
 }
 
-#define SETS(setter, field) .set = (setter), .offset = offsetof(weir_config, field)
+#define SETS(setter, field) .set = (setter), .offset = offsetof(weir_run_config, field)
 
 /* clang-format off */
 const weir_option weir_config_options[] = {

@@ -58,7 +58,7 @@ typedef struct weir_operands {
 weir_status weir_options_parse(const weir_option *table, void *target, char *const *argv, size_t least, size_t most,
                                weir_operands *operands, weir_error *err);
 
-/* Of `weir run`. They set the fields of a weir_config. */
+/* Of `weir run`. They set the fields of a weir_run_config. */
 extern const weir_option weir_config_options[];
 /* Whether Flink has `key`, though it means nothing here. */
 bool weir_is_ignored_flink_key(const char *key);
