@@ -67,6 +67,13 @@ static inline void weir_put_varint(weir_buf *buf, uint64_t value) {
     if (end != NULL) buf->size = (size_t)(weir_store_varint(end, value) - buf->data);
 }
 
+static inline void weir_put_zeros(weir_buf *buf, size_t count) {
+    uint8_t *zeros = weir_buf_reserve(buf, count);
+    if (zeros == NULL) return;
+    memset(zeros, 0, count);
+    buf->size += count;
+}
+
 /* A varint length, then the bytes. */
 static inline void weir_put_sized(weir_buf *buf, weir_bytes bytes) {
     weir_put_varint(buf, bytes.size);

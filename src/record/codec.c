@@ -64,15 +64,10 @@ static void encode_compound(const weir_type *type, const uint8_t *value, weir_bu
     }
     bool present = value[type->inner->size] != 0;
     weir_put_u8(out, present);
-    if (present) {
+    if (present)
         encode(type->inner, value, out);
-        return;
-    }
-    size_t padding = weir_encoded_size(type->inner);
-    uint8_t *zeros = weir_buf_reserve(out, padding);
-    if (zeros == NULL) return;
-    memset(zeros, 0, padding);
-    out->size += padding;
+    else
+        weir_put_zeros(out, weir_encoded_size(type->inner));
 }
 
 void weir_value_encode(const weir_type *type, const void *value, weir_buf *out) {
@@ -135,6 +130,21 @@ static void decode_compound(const weir_type *type, weir_reader *reader, uint8_t 
 
 void weir_value_decode(const weir_type *type, weir_reader *reader, void *value) {
     decode(type, reader, value);
+}
+
+weir_bytes weir_value_skip(const weir_type *type, weir_reader *reader) {
+    const weir_reader start = *reader;
+    if (is_text(type))
+        weir_take_sized(reader);
+    else if (type->kind == WEIR_KIND_RECORD)
+        for (size_t i = 0; i < type->field_count; i++) weir_value_skip(type->fields[i].type, reader);
+    else if (type->kind != WEIR_KIND_OPTIONAL)
+        weir_take(reader, type->size);
+    else if (take_flag(reader))
+        weir_value_skip(type->inner, reader);
+    else
+        weir_take(reader, weir_encoded_size(type->inner));
+    return (weir_bytes){start.next, start.left - reader->left};
 }
 
 static inline bool own_text(void *value, weir_arena *arena) {

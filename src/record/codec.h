@@ -15,6 +15,8 @@ bool weir_type_is_plain(const weir_type *type);
 void weir_value_encode(const weir_type *type, const void *value, weir_buf *out);
 /* Strings point into the reader's bytes. Bad bytes set `reader->failed`. */
 void weir_value_decode(const weir_type *type, weir_reader *reader, void *value);
+/* Passes over one value, and gives its bytes. */
+weir_bytes weir_value_skip(const weir_type *type, weir_reader *reader);
 /* Copies the strings of `value` into `arena`, and points it at the copies. False if there is no memory. */
 bool weir_value_own_strings(const weir_type *type, void *value, weir_arena *arena);
 

@@ -9,10 +9,16 @@
 
 typedef struct weir_evolution weir_evolution;
 
-/* Told of each difference, in words. One that is not `allowed` ends with its remedy. */
-typedef void weir_change_visitor(void *context, bool allowed, const char *change);
+typedef enum weir_change {
+    WEIR_CHANGE_SAFE,
+    WEIR_CHANGE_DOUBTFUL, /* A field is dropped and a like one added, which may be a rename that was not declared. */
+    WEIR_CHANGE_IMPOSSIBLE,
+} weir_change;
 
-/* Whether `saved` can become `declared`. `visit` may be NULL. */
+/* Told of each difference, in words. */
+typedef void weir_change_visitor(void *context, weir_change change, const char *words);
+
+/* Whether no change is impossible. `visit` may be NULL. */
 bool weir_evolution_check(const weir_type *saved, const weir_type *declared, weir_change_visitor *visit, void *context);
 
 /* For types that pass the check; both are borrowed. NULL if there is no memory. Threads may share the plan. */

@@ -24,7 +24,8 @@ typedef struct weir_start {
     const weir_snapshot *snapshot; /* Checked against the job, or NULL to start from nothing. */
     bool resumed;                  /* It is in the checkpoint directory, so later checkpoints may build on its files. */
     const char *lineage;
-    const char *replaced_lineage; /* With --fresh, whose output may be removed; otherwise NULL. */
+    const char *replaced_lineage; /* Whose output --fresh removes, until a checkpoint completes; otherwise NULL. */
+    bool rewound; /* `weir rewind` chose the snapshot, so output that cannot be taken back may be repeated. */
     uint64_t next_id;
 } weir_start;
 
@@ -33,11 +34,14 @@ weir_status weir_archive_open(const weir_start_request *request, weir_archive **
                               weir_error *err);
 void weir_archive_free(weir_archive *archive); /* Accepts NULL. */
 
-/* Before the first record, once nothing can refuse the start any more: removes what --fresh replaces and what a crash
- * left. */
+/* Once state is restored, and before sinks open: makes the lineage durable, and removes the checkpoints that --fresh
+ * replaces and what a crash left. */
 weir_status weir_archive_begin(weir_archive *archive, weir_error *err);
-/* Fills in the lineage and origin, and stores the manifest, which completes the checkpoint. */
+/* Fills in the lineage, branch and code hash, and stores the manifest, which completes the checkpoint. */
 weir_status weir_archive_publish(weir_archive *archive, weir_manifest *manifest, weir_error *err);
+/* Likewise for a savepoint, whose files are in `savepoint`. Its id is never used again. */
+weir_status weir_archive_publish_savepoint(weir_archive *archive, weir_storage *savepoint, weir_manifest *manifest,
+                                           weir_error *err);
 /* Removes checkpoints past those retained, and files that none names. Only while no checkpoint is being written. */
 weir_status weir_archive_prune(weir_archive *archive, weir_error *err);
 

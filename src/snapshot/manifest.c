@@ -27,6 +27,18 @@ const weir_operator_info *weir_manifest_find(const weir_manifest *manifest, cons
     return NULL;
 }
 
+const char *weir_state_kind_name(weir_state_kind kind) {
+    static const char *const names[] = {"value",       "list",       "map",        "reducing",
+                                        "aggregating", "split-list", "union-list", "broadcast"};
+    return names[kind - WEIR_STATE_VALUE];
+}
+
+const weir_state_info *weir_operator_state(const weir_operator_info *owner, const char *name) {
+    for (uint32_t i = 0; i < owner->state_count; i++)
+        if (strcmp(owner->states[i].name, name) == 0) return &owner->states[i];
+    return NULL;
+}
+
 const weir_table_info *weir_operator_table(const weir_operator_info *owner, const char *name) {
     for (size_t i = 0; i < owner->tables.count; i++)
         if (strcmp(owner->tables.items[i].name, name) == 0) return &owner->tables.items[i];

@@ -46,6 +46,12 @@ typedef struct weir_state_info {
     weir_time_domain ttl_clock;
 } weir_state_info;
 
+static inline bool weir_state_is_keyed(weir_state_kind kind) {
+    return kind < WEIR_STATE_SPLIT_LIST;
+}
+
+const char *weir_state_kind_name(weir_state_kind kind); /* "value", "split-list" */
+
 /* One instance's operator state. */
 typedef struct weir_instance_info {
     uint32_t subtask;
@@ -59,6 +65,7 @@ typedef struct weir_operator_info {
     const char *key;          /* How the key is made, in words, or NULL if it is not keyed. */
     const char *same_keys_as; /* Only as a job declares it. */
     const weir_type *key_type;
+    bool is_sink;
     bool event_timers;
     bool processing_timers;
     const weir_state_info *states;
@@ -79,8 +86,8 @@ typedef struct weir_manifest {
     bool time_ended; /* End of input has fired all event-time timers. */
     const char *job_name;
     const char *lineage;
-    const char *origin; /* Names the snapshot that -s started this lineage from, or NULL. */
-    uint64_t code_hash; /* Of the job that used `origin`. */
+    const char *branch; /* New at each start from -s, --fresh or a rewind. Within a branch, a higher id is later. */
+    uint64_t code_hash;
     uint32_t key_groups;
     uint32_t parallelism;
     WEIR_VECTOR(weir_operator_info) operators;
@@ -96,6 +103,7 @@ weir_operator_info *weir_manifest_add(weir_manifest *manifest, const weir_operat
 /* The table of that name, which is new if the operator has none, with copies of its slots and then its segments. False
  * if there is no memory. */
 bool weir_manifest_add_table(weir_manifest *manifest, weir_operator_info *owner, const weir_table_info *table);
+const weir_state_info *weir_operator_state(const weir_operator_info *owner, const char *name);
 const weir_table_info *weir_operator_table(const weir_operator_info *owner, const char *name);
 /* Copies the operators of `share` in. Joins tables, instances (in the order of their subtasks) and progress bytes, and
  * keeps the later watermark. */

@@ -7,7 +7,7 @@
 static const weir_envelope envelope = {"WEIRSNAP", 1};
 
 enum { IS_SAVEPOINT = 1, TIME_ENDED = 2 };
-enum { EVENT_TIMERS = 1, PROCESSING_TIMERS = 2, ADVANCING = 4 };
+enum { EVENT_TIMERS = 1, PROCESSING_TIMERS = 2, ADVANCING = 4, IS_SINK = 8 };
 
 static void put_type(weir_buf *out, const weir_type *type) {
     if (type != NULL)
@@ -49,7 +49,7 @@ static void put_operator(weir_buf *out, const weir_operator_info *info, const we
     weir_put_text(out, info->key);
     put_type(out, info->key_type);
     weir_put_u8(out, (uint8_t)(info->event_timers * EVENT_TIMERS | info->processing_timers * PROCESSING_TIMERS |
-                               info->advancing * ADVANCING));
+                               info->advancing * ADVANCING | info->is_sink * IS_SINK));
     weir_put_u64(out, (uint64_t)info->watermark);
     weir_put_varint(out, info->state_count);
     for (uint32_t i = 0; i < info->state_count; i++) put_state(out, &info->states[i]);
@@ -72,7 +72,7 @@ void weir_manifest_encode(const weir_manifest *manifest, weir_buf *out) {
     weir_put_u8(out, (uint8_t)(manifest->is_savepoint * IS_SAVEPOINT | manifest->time_ended * TIME_ENDED));
     weir_put_text(out, manifest->job_name);
     weir_put_text(out, manifest->lineage);
-    weir_put_text(out, manifest->origin);
+    weir_put_text(out, manifest->branch);
     weir_put_u64(out, manifest->code_hash);
     weir_put_varint(out, manifest->key_groups);
     weir_put_varint(out, manifest->parallelism);
@@ -180,6 +180,7 @@ static void take_operator(decoder *in, weir_operator_info *info) {
     info->event_timers = (flags & EVENT_TIMERS) != 0;
     info->processing_timers = (flags & PROCESSING_TIMERS) != 0;
     info->advancing = (flags & ADVANCING) != 0;
+    info->is_sink = (flags & IS_SINK) != 0;
     info->watermark = (weir_time)weir_take_u64(&in->reader);
     size_t count;
     weir_state_info *states = take_items(in, sizeof *states, false, &count);
@@ -205,7 +206,7 @@ static void take_manifest(decoder *in) {
     manifest->time_ended = (flags & TIME_ENDED) != 0;
     manifest->job_name = weir_take_text(&in->reader, in->arena);
     manifest->lineage = weir_take_text(&in->reader, in->arena);
-    manifest->origin = weir_take_text(&in->reader, in->arena);
+    manifest->branch = weir_take_text(&in->reader, in->arena);
     manifest->code_hash = weir_take_u64(&in->reader);
     manifest->key_groups = (uint32_t)take_at_most(in, WEIR_KEY_GROUPS_MAX);
     manifest->parallelism = (uint32_t)take_at_most(in, WEIR_KEY_GROUPS_MAX);

@@ -16,4 +16,16 @@ typedef struct weir_snapshot {
 weir_status weir_snapshot_open(const char *location, weir_settings settings, weir_snapshot **out, weir_error *err);
 void weir_snapshot_free(weir_snapshot *snapshot); /* Accepts NULL. */
 
+/* WEIR_CORRUPT if a data file is missing or too short. Reads none of them. */
+weir_status weir_snapshot_check_files(const weir_snapshot *snapshot, weir_error *err);
+
+/* Storage for a new savepoint, under a name of its own in `directory`. Its `location` is what -s takes. */
+weir_status weir_savepoint_create(const char *directory, weir_settings settings, weir_storage **out, weir_error *err);
+/* Stores the manifest, which completes the savepoint. A running job calls weir_archive_publish_savepoint instead. */
+weir_status weir_savepoint_publish(weir_storage *savepoint, weir_manifest *manifest, weir_error *err);
+/* Removes what was written of a savepoint that failed. */
+weir_status weir_savepoint_discard(weir_storage *savepoint, weir_error *err);
+/* Removes a savepoint's manifest and the files that it names. Refuses anything that is not a savepoint. */
+weir_status weir_savepoint_dispose(const char *location, weir_settings settings, weir_error *err);
+
 #endif
