@@ -12,3 +12,8 @@ weir_require(libxxhash)
 weir_require(liblz4)
 weir_require(libzstd)
 weir_require(yaml-0.1)
+weir_require(simdjson)
+
+find_package(dragonbox REQUIRED)
+find_library(WEIR_CCTZ_LIBRARY cctz REQUIRED)
+list(APPEND weir_dependencies dragonbox::dragonbox ${WEIR_CCTZ_LIBRARY})

@@ -1,0 +1,87 @@
+#include <math.h>
+
+#include "base/decimal.h"
+#include "base/floating.h"
+#include "base/number.h"
+
+/* clang-format off */
+const uint64_t weir_powers_of_ten[20] = {
+    1U, 10U, 100U, 1000U, 10000U, 100000U, 1000000U, 10000000U, 100000000U, 1000000000U, 10000000000U, 100000000000U,
+    1000000000000U, 10000000000000U, 100000000000000U, 1000000000000000U, 10000000000000000U, 100000000000000000U,
+    1000000000000000000U, 10000000000000000000U};
+/* clang-format on */
+
+/* Exactly `count` digits, from 1 to 19. */
+WEIR_INLINE char *write_fraction(char *to, uint64_t value, unsigned count) {
+    const uint64_t eight = 100000000;
+    if (count <= 8) return weir_write_padded(to, (uint32_t)value, count);
+    uint64_t upper = value / eight;
+    if (count <= 16)
+        to = weir_write_padded(to, (uint32_t)upper, count - 8);
+    else
+        to = weir_write_padded(weir_write_padded(to, (uint32_t)(upper / eight), count - 16), upper % eight, 8);
+    return weir_write_padded(to, (uint32_t)(value % eight), 8);
+}
+
+/* `scale` is at most 19. */
+WEIR_INLINE char *write_fixed(char *to, uint64_t whole, uint64_t units, unsigned scale) {
+    to = weir_write_uint64(to, whole);
+    if (scale == 0) return to;
+    *to = '.';
+    return write_fraction(to + 1, units - whole * weir_powers_of_ten[scale], scale);
+}
+
+static char *write_wide(char *to, weir_uint128 units, unsigned scale) {
+    char reversed[WEIR_NUMBER_ROOM];
+    unsigned count = 0;
+    scale = WEIR_MIN(scale, WEIR_DECIMAL_DIGITS);
+    for (; units != 0 || count <= scale; units /= 10) reversed[count++] = (char)('0' + units % 10);
+    while (count > 0) {
+        if (count == scale) *to++ = '.';
+        *to++ = reversed[--count];
+    }
+    return to;
+}
+
+char *weir_write_decimal(char *to, weir_decimal value) {
+    weir_int128 units = weir_decimal_units(value);
+    unsigned scale = weir_decimal_scale(value);
+    *to = '-';
+    to += units < 0;
+    weir_uint128 magnitude = units < 0 ? -(weir_uint128)units : (weir_uint128)units;
+    if (WEIR_UNLIKELY(magnitude > UINT64_MAX || scale > 19)) return write_wide(to, magnitude, scale);
+    uint64_t narrow = (uint64_t)magnitude;
+    /* Most money has cents, and dividing by a constant is a multiplication. */
+    if (scale == 2) return write_fixed(to, narrow / 100, narrow, 2);
+    return write_fixed(to, narrow / weir_powers_of_ten[scale], narrow, scale);
+}
+
+/* Very large and very small magnitudes. Like JavaScript, it takes an exponent outside 1e-6 to 1e21. */
+static char *write_far(char *to, weir_scientific number) {
+    char digits[WEIR_NUMBER_ROOM];
+    int count = (int)(weir_write_uint64(digits, number.digits) - digits);
+    int leading = number.exponent + count - 1;
+    if (leading >= -6 && leading < 21) {
+        if (number.exponent < 0) return write_wide(to, number.digits, (unsigned)-number.exponent);
+        return write_wide(to, number.digits * (weir_uint128)weir_wide_power_of_ten((unsigned)number.exponent), 0);
+    }
+    to = write_wide(to, number.digits, (unsigned)count - 1);
+    *to = 'e';
+    return weir_write_int64(to + 1, leading);
+}
+
+char *weir_write_double(char *to, double value) {
+    if (WEIR_UNLIKELY(isnan(value))) return stpcpy(to, "NaN");
+    *to = '-';
+    to += signbit(value) != 0;
+    double magnitude = fabs(value);
+    if (WEIR_UNLIKELY(magnitude < 1e-3 || magnitude >= 1e15)) {
+        if (magnitude == 0 || isinf(magnitude)) return stpcpy(to, magnitude == 0 ? "0" : "Infinity");
+        return write_far(to, weir_double_shortest(magnitude));
+    }
+    /* Whole numbers of this size are all doubles, so none lies between a double and its shortest digits. */
+    int64_t whole = (int64_t)magnitude;
+    if ((double)whole == magnitude) return weir_write_uint64(to, (uint64_t)whole);
+    weir_scientific number = weir_double_shortest(magnitude);
+    return write_fixed(to, (uint64_t)whole, number.digits, (unsigned)-number.exponent);
+}
