@@ -45,4 +45,12 @@ weir_status weir_archive_publish_savepoint(weir_archive *archive, weir_storage *
 /* Removes checkpoints past those retained, and files that none names. Only while no checkpoint is being written. */
 weir_status weir_archive_prune(weir_archive *archive, weir_error *err);
 
+/* Takes back the output of one operator since the target of a rewind. It may be called again for the same output. */
+typedef weir_status weir_output_rewinder(void *context, const weir_operator_info *sink, weir_error *err);
+
+/* Makes `target`, a snapshot from the job's own past, the one that its next run starts from. Runs are refused until
+ * `rewind_output` has succeeded for each sink of the target and of later checkpoints. */
+weir_status weir_archive_rewind(weir_storage *storage, const weir_snapshot *target, weir_output_rewinder *rewind_output,
+                                void *context, weir_error *err);
+
 #endif

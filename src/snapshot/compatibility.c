@@ -218,13 +218,6 @@ static void check_saved_operator(checker *check, const weir_operator_info *saved
 
 static void compare_jobs(checker *check) {
     const weir_manifest *saved = check->snapshot->manifest;
-    if (!check->intent.named && !same_text(saved->job_name, check->declared->job_name)) {
-        check->subject = WORDS(check, "job '%s'", check->declared->job_name);
-        refuse(check, WORDS(check, "these are the checkpoints of job '%s'", saved->job_name),
-               WORDS(check,
-                     "Give each job its own checkpoint directory. If it is the same job under a new name, add -s %s",
-                     check->snapshot->location));
-    }
     for (size_t i = 0; i < saved->operators.count; i++) check_saved_operator(check, &saved->operators.items[i]);
     for (size_t i = 0; i < check->declared->operators.count; i++) {
         const weir_operator_info *declared = &check->declared->operators.items[i];

@@ -7,7 +7,7 @@
 
 typedef struct weir_restore_intent {
     bool drop_unclaimed; /* -n */
-    bool named;          /* The user named the snapshot with -s, so another job name and other inputs are meant. */
+    bool named;          /* The user named the snapshot with -s, so other inputs are meant. */
 } weir_restore_intent;
 
 /* `declared` is the job's operators, with no data. Fails with WEIR_REFUSED, listing every difference and its remedy.

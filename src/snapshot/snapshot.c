@@ -1,0 +1,175 @@
+#include "snapshot/snapshot.h"
+
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "snapshot/directory.h"
+
+enum { SEARCHED_FILES_MAX = 10000, OPEN_ATTEMPTS = 5 };
+
+weir_status weir_snapshot_new(weir_manifest *manifest, weir_storage *storage, bool owned, weir_snapshot **out,
+                              weir_error *err) {
+    const char *location = manifest->is_savepoint ? storage->location
+                                                  : weir_arena_printf(&manifest->arena, "%s/chk-%" PRIu64,
+                                                                      storage->location, manifest->id);
+    *out = location != NULL ? malloc(sizeof **out) : NULL;
+    if (*out == NULL) {
+        weir_manifest_free(manifest);
+        if (owned) weir_storage_free(storage);
+        return weir_out_of_memory(err);
+    }
+    **out = (weir_snapshot){manifest, storage, location, owned};
+    return WEIR_OK;
+}
+
+void weir_snapshot_free(weir_snapshot *snapshot) {
+    if (snapshot == NULL) return;
+    weir_manifest_free(snapshot->manifest);
+    if (snapshot->owns_storage) weir_storage_free(snapshot->storage);
+    free(snapshot);
+}
+
+/* Replaces the storage of one checkpoint by that of the directory around it, which holds its data. */
+static weir_status step_out(weir_storage **storage, weir_settings settings, weir_error *err) {
+    weir_storage *inner = *storage;
+    *storage = NULL;
+    char *path = inner->directory != NULL ? realpath(inner->directory, NULL) : strdup(inner->location);
+    weir_status status = path != NULL ? WEIR_OK : weir_fail(err, WEIR_IO, "cannot resolve %s", inner->location);
+    if (path != NULL) {
+        char *slash = strrchr(path, '/');
+        if (slash != NULL) slash[slash == path] = '\0';
+        status = weir_storage_open(path, settings, storage, err);
+    }
+    free(path);
+    weir_storage_free(inner);
+    return status;
+}
+
+weir_status weir_snapshot_open_exactly(const char *location, weir_settings settings, weir_snapshot **out,
+                                       weir_error *err) {
+    *out = NULL;
+    weir_storage *storage = NULL;
+    weir_manifest *manifest = NULL;
+    weir_status status = weir_storage_open(location, settings, &storage, err);
+    if (status == WEIR_OK) status = weir_manifest_read(storage, WEIR_MANIFEST_NAME, &manifest, err);
+    if (status == WEIR_OK && !manifest->is_savepoint) status = step_out(&storage, settings, err);
+    if (status == WEIR_OK) return weir_snapshot_new(manifest, storage, true, out, err);
+    weir_manifest_free(manifest);
+    weir_storage_free(storage);
+    return status;
+}
+
+typedef struct search {
+    weir_arena *arena;
+    const char *found;
+    weir_time modified;
+    size_t seen;
+} search;
+
+static weir_status consider(void *context, const weir_file_info *file, weir_error *err) {
+    search *state = context;
+    if (++state->seen > SEARCHED_FILES_MAX) return weir_fail(err, WEIR_EXISTS, "too many files to search");
+    const char *last = strrchr(file->name, '/');
+    if (last == NULL || strcmp(last + 1, WEIR_MANIFEST_NAME) != 0) return WEIR_OK;
+    const char *folder = memrchr(file->name, '/', (size_t)(last - file->name));
+    folder = folder != NULL ? folder + 1 : file->name;
+    bool is_snapshot = strncmp(folder, "chk-", 4) == 0 || strncmp(folder, "savepoint-", 10) == 0;
+    if (!is_snapshot || (state->found != NULL && file->modified < state->modified)) return WEIR_OK;
+    state->modified = file->modified;
+    state->found = weir_arena_text(state->arena, (weir_string){file->name, (size_t)(last - file->name)});
+    return state->found != NULL ? WEIR_OK : weir_out_of_memory(err);
+}
+
+weir_status weir_find_nested_snapshot(weir_storage *storage, weir_arena *arena, const char **found, weir_error *err) {
+    search state = {.arena = arena};
+    weir_status status = storage->ops->list(storage, "", consider, &state, err);
+    *found = state.found;
+    return state.seen > SEARCHED_FILES_MAX ? WEIR_OK : status;
+}
+
+static weir_status refuse_empty(weir_directory *directory, weir_error *err) {
+    weir_storage *storage = directory->storage;
+    if (directory->start.lineage != NULL)
+        return weir_fail(err, WEIR_REFUSED, "%s holds no snapshot: job '%s' has not completed a checkpoint there",
+                         storage->location, directory->start.job_name);
+    weir_buf head = {0};
+    bool is_flinks = storage->ops->read(storage, "_metadata", 0, 1, &head, err) == WEIR_OK;
+    weir_buf_destroy(&head);
+    if (is_flinks)
+        return weir_fail(err, WEIR_REFUSED,
+                         "%s is a snapshot of Flink's, which Weir cannot read. Export its state as JSON Lines, and "
+                         "build a savepoint with `weir state load`",
+                         storage->location);
+    const char *nested;
+    weir_find_nested_snapshot(storage, &directory->arena, &nested, err);
+    if (nested != NULL)
+        return weir_fail(err, WEIR_REFUSED, "%s holds no snapshot itself. The newest below it is %s/%s",
+                         storage->location, storage->location, nested);
+    return weir_fail(err, WEIR_REFUSED,
+                     "%s holds no snapshot. Name a savepoint, a checkpoint (DIR/chk-N) or a checkpoint directory",
+                     storage->location);
+}
+
+static weir_status open_latest(const char *location, weir_settings settings, weir_snapshot **out, weir_error *err) {
+    weir_directory directory = {0};
+    weir_status status = weir_storage_open(location, settings, &directory.storage, err);
+    if (status == WEIR_OK) status = weir_directory_read(&directory, err);
+    if (status == WEIR_OK) status = weir_directory_head(&directory, settings, out, err);
+    if (status == WEIR_OK && *out == NULL) status = refuse_empty(&directory, err);
+    if (*out != NULL && (*out)->storage == directory.storage)
+        (*out)->owns_storage = true;
+    else
+        weir_storage_free(directory.storage);
+    weir_directory_destroy(&directory);
+    return status;
+}
+
+weir_status weir_snapshot_open(const char *location, weir_settings settings, weir_snapshot **out, weir_error *err) {
+    weir_status status = weir_snapshot_open_exactly(location, settings, out, err);
+    /* A running job may remove a checkpoint between its being listed and read. */
+    for (int attempt = 0; status == WEIR_NOT_FOUND && attempt < OPEN_ATTEMPTS; attempt++)
+        status = open_latest(location, settings, out, err);
+    return status;
+}
+
+typedef struct file_sizes {
+    weir_name_set names;
+    uint64_t *sizes; /* Plus one, or 0 for a file that is missing. */
+} file_sizes;
+
+static weir_status note_size(void *context, const weir_file_info *file, WEIR_UNUSED weir_error *err) {
+    file_sizes *files = context;
+    size_t number = weir_name_set_find(&files->names, file->name);
+    if (number != WEIR_NO_NAME) files->sizes[number] = file->size + 1;
+    return WEIR_OK;
+}
+
+static weir_status check_table(const weir_snapshot *snapshot, const weir_table_info *table, const file_sizes *files,
+                               weir_error *err) {
+    for (size_t i = 0; i < table->segments.count; i++) {
+        const weir_segment *segment = &table->segments.items[i];
+        uint64_t size = files->sizes[weir_name_set_find(&files->names, segment->file)];
+        if (size <= segment->offset + segment->size)
+            return weir_fail(err, WEIR_CORRUPT, "%s needs %s/%s, which is %s", snapshot->location,
+                             snapshot->storage->location, segment->file, size == 0 ? "missing" : "cut short");
+    }
+    return WEIR_OK;
+}
+
+weir_status weir_snapshot_check_files(const weir_snapshot *snapshot, weir_error *err) {
+    const weir_manifest *manifest = snapshot->manifest;
+    file_sizes files = {0};
+    if (weir_manifest_files(manifest, &files.names))
+        files.sizes = calloc(files.names.names.count + 1, sizeof(uint64_t));
+    weir_status status = files.sizes == NULL
+                             ? weir_out_of_memory(err)
+                             : snapshot->storage->ops->list(snapshot->storage, "data/", note_size, &files, err);
+    for (size_t i = 0; status == WEIR_OK && i < manifest->operators.count; i++) {
+        const weir_operator_info *info = &manifest->operators.items[i];
+        for (size_t j = 0; status == WEIR_OK && j < info->tables.count; j++)
+            status = check_table(snapshot, &info->tables.items[j], &files, err);
+    }
+    free(files.sizes);
+    weir_name_set_destroy(&files.names);
+    return status;
+}
