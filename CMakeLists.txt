@@ -22,6 +22,7 @@ if(WEIR_SANITIZE)
     add_link_options(-fsanitize=${WEIR_SANITIZE})
 endif()
 
+include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 
 # Tests link the static library, so that they reach its internals and load only the libraries that they use.
@@ -33,6 +34,33 @@ target_compile_definitions(weir_internal PUBLIC _GNU_SOURCE)
 target_compile_options(weir_internal PRIVATE -fvisibility=hidden -fno-semantic-interposition)
 target_link_libraries(weir_internal PUBLIC ${weir_dependencies})
 target_link_options(weir_internal PUBLIC -Wl,--as-needed)
+
+file(RELATIVE_PATH include_from_library ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+set_source_files_properties(src/cli/compiler.c PROPERTIES
+    COMPILE_DEFINITIONS WEIR_INCLUDE_FROM_LIBRARY="${include_from_library}")
+# `weir run` finds the headers beside the library.
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
+
+file(STRINGS include/weir/common.h abi_version REGEX "define WEIR_ABI_VERSION")
+string(REGEX MATCH "[0-9]+" abi_version "${abi_version}")
+file(CONFIGURE OUTPUT empty.c CONTENT "")
+add_library(weir_shared SHARED ${PROJECT_BINARY_DIR}/empty.c)
+add_library(weir::weir ALIAS weir_shared)
+target_include_directories(weir_shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(weir_shared PRIVATE -Wl,--whole-archive weir_internal -Wl,--no-whole-archive)
+target_link_options(weir_shared PRIVATE -Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map -Wl,-Bsymbolic-functions)
+set_target_properties(weir_shared PROPERTIES OUTPUT_NAME weir SOVERSION ${abi_version} LINKER_LANGUAGE CXX
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_library(weir_main STATIC src/cli/job_main.c)
+add_library(weir::main ALIAS weir_main)
+target_link_libraries(weir_main PUBLIC weir_shared)
+
+add_executable(weir src/cli/main.c)
+add_executable(weir::cli ALIAS weir)
+target_include_directories(weir PRIVATE src)
+target_link_libraries(weir PRIVATE weir_shared)
+target_link_options(weir PRIVATE -Wl,--allow-shlib-undefined)
 
 if(WEIR_TESTS)
     enable_testing()

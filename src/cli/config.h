@@ -20,7 +20,6 @@ typedef struct weir_run_config {
     const char *log_file;
     bool detached;
     bool quiet;
-    bool help;
     WEIR_VECTOR(const char *) ignored; /* Flink's keys that were given, and have no meaning here. */
 
     /* What `run` points to. */

@@ -170,7 +170,7 @@ const weir_option weir_config_options[] = {
      .help = "Read configuration keys from a YAML file, such as Flink's config.yaml."},
     {.name = "define", .letter = 'D', .value = "KEY=VALUE",
      .help = "Set a configuration key. `weir help keys` lists them."},
-    {.name = "help", .letter = 'h', SETS(weir_set_switch, help),
+    {.name = "help", .letter = 'h',
      .help = "Show this help."},
     {0},
 };
