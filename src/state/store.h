@@ -15,8 +15,8 @@ typedef struct weir_store_options {
     uint32_t subtask;
     uint32_t key_groups;
     weir_group_range range;
-    bool tracks_changes; /* False if no checkpoint will be taken. Savepoints work either way. */
-    weir_executor executor;
+    bool tracks_changes;    /* False if no checkpoint will be taken. Savepoints work either way. */
+    weir_executor executor; /* May be all-zero if no snapshot will be taken. */
 } weir_store_options;
 
 weir_status weir_store_new(const weir_store_options *options, weir_store **out, weir_error *err);
@@ -31,7 +31,7 @@ weir_status weir_store_tidy(weir_store *store, bool *more, weir_error *err);
 typedef struct weir_snapshot_request {
     uint64_t id;
     weir_storage *storage;
-    bool is_savepoint; /* All rows, less what has expired, with no effect on later checkpoints. */
+    bool is_savepoint; /* All rows, with no effect on later checkpoints. */
     bool full;         /* Build on no earlier file. */
 } weir_snapshot_request;
 

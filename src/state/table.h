@@ -3,6 +3,7 @@
 #ifndef WEIR_STATE_TABLE_H
 #define WEIR_STATE_TABLE_H
 
+#include "snapshot/rows.h"
 #include "state/store.h"
 
 typedef struct weir_table weir_table;
@@ -22,13 +23,6 @@ typedef struct weir_blob {
     uint32_t capacity;
 } weir_blob;
 
-/* A row as it is stored: `slots[i]` is set for each bit of `present`. */
-typedef struct weir_saved_row {
-    weir_bytes key;
-    uint32_t present;
-    weir_bytes slots[WEIR_SLOTS_MAX];
-} weir_saved_row;
-
 typedef struct weir_table_spec {
     const char *uid;
     const char *name;
@@ -42,7 +36,7 @@ typedef struct weir_table_spec {
 weir_status weir_table_new(weir_store *store, const weir_table_spec *spec, weir_table **out, weir_error *err);
 /* From the start of a row, aligned to 8 bytes. Slot `slot_count` is the transient part. */
 uint32_t weir_table_offset(const weir_table *table, uint32_t slot);
-uint64_t weir_table_count(const weir_table *table);
+uint64_t weir_table_count(const weir_table *table); /* Keys that were present at the last release. */
 
 enum { WEIR_PIN_MAX = 256 };
 
@@ -51,12 +45,26 @@ enum { WEIR_PIN_MAX = 256 };
 weir_status weir_table_pin_all(weir_table *table, const weir_hashed_key *keys, size_t stride, size_t count,
                                weir_row **rows, weir_error *err);
 weir_status weir_table_pin(weir_table *table, const weir_hashed_key *key, weir_row **row, weir_error *err);
-/* The hash for a table that holds pages. */
-uint64_t weir_page_hash(uint64_t owner_hash, uint64_t page);
+
+/* The start of every table, which lets the hottest calls be inlined. */
+typedef struct weir_table_head {
+    uint64_t *dirty; /* A bit for each row id. */
+    uint64_t releases;
+} weir_table_head;
+
+/* While this stays the same, pinned rows are still pinned. */
+static inline uint64_t weir_table_releases(const weir_table *table) {
+    return ((const weir_table_head *)table)->releases;
+}
+
+void weir_table_recount(weir_table *table, weir_row *row); /* At the next release. For weir_table_changed. */
 
 /* A pinned row may be changed at will: a running snapshot took its copy when it was pinned. Report changes before
  * release. */
-void weir_table_changed(weir_table *table, weir_row *row);
+static inline void weir_table_changed(weir_table *table, weir_row *row) {
+    ((weir_table_head *)table)->dirty[row->id / 64] |= UINT64_C(1) << row->id % 64;
+    if (WEIR_UNLIKELY(row->present == 0)) weir_table_recount(table, row);
+}
 
 /* Makes room for `size` bytes and keeps the contents; the caller sets `blob->size`. False if there is no memory. */
 bool weir_blob_reserve(weir_table *table, weir_blob *blob, size_t size);
