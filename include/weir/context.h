@@ -20,6 +20,13 @@ struct weir_context {
         uint32_t offset;
         uint32_t bit;
     } direct[WEIR_DIRECT_SLOTS];
+    struct weir_stamped_slot {
+        const struct weir_state *state; /* Likewise, for those with a TTL: the stamp follows the value. */
+        const weir_time *stamp_clock;
+        const weir_time *expiry_clock;
+        uint32_t offset;
+        uint32_t bit;
+    } stamped[WEIR_DIRECT_SLOTS];
 };
 
 /* Fails the current record: the job stops and names it, or, with --rejects, sets it aside and undoes what it did. */

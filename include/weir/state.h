@@ -83,14 +83,15 @@ WEIR_API void weir_clear_all(weir_context *ctx);
     WEIR_WITH(WEIR_UNIQUE, state##_is_a_reducing_or_aggregating_state, state, (__VA_ARGS__), weir_state_accumulate, \
               ctx, state)
 
-/* Lists, in the order of adding. weir_list_each(ctx, actions, action) { ... } declares `action` for its body. */
+/* Lists, in the order of adding. weir_list_each(ctx, actions, action) { ... } declares `action` for its body, and does
+ * not visit what the body adds. */
 #define weir_list_add(ctx, state, ...) \
     WEIR_WITH(WEIR_UNIQUE, state##_is_a_list_state, state, (__VA_ARGS__), weir_state_append, ctx, state, 1)
 #define weir_list_add_all(ctx, state, items, count) \
     weir_state_append(ctx, state, count, WEIR_CONST_POINTER(state##_is_a_list_state, items))
 #define weir_list_update(ctx, state, items, count) (weir_clear(ctx, state), weir_list_add_all(ctx, state, items, count))
 #define weir_list_each(ctx, state, item) \
-    WEIR_LOOP(WEIR_UNIQUE, ctx, state, state##_is_a_list_state, item, NULL, &(item))
+    WEIR_LOOP(WEIR_UNIQUE, {0}, state##_is_a_list_state item, weir_list_step, ctx, state, &(item), sizeof(item))
 WEIR_API size_t weir_list_size(weir_context *ctx, const weir_state *state);
 WEIR_API void weir_list_keep_last(weir_context *ctx, const weir_state *state, size_t count);
 
@@ -103,15 +104,24 @@ WEIR_API void weir_list_keep_last(weir_context *ctx, const weir_state *state, si
     WEIR_WITH_KEY(state, key, weir_state_find, ctx, state, WEIR_POINTER(state##_is_a_map_state, pointer))
 #define weir_map_contains(ctx, state, key) WEIR_WITH_KEY(state, key, weir_state_find, ctx, state, NULL)
 #define weir_map_remove(ctx, state, key) WEIR_WITH_KEY(state, key, weir_state_remove, ctx, state)
-#define weir_map_each(ctx, state, entry) \
-    WEIR_LOOP(WEIR_UNIQUE, ctx, state, state##_entry, entry, &(entry).key, &(entry).value)
+#define weir_map_each(ctx, state, entry) WEIR_MAP_LOOP({0}, ctx, state, entry)
+/* Upward from the first key at or after `from`, and downward from the last key at or before it. */
+#define weir_map_each_from(ctx, state, from, entry) \
+    WEIR_MAP_LOOP(WEIR_WITH_KEY(state, from, weir_state_seek, ctx, state, false), ctx, state, entry)
+#define weir_map_each_back_from(ctx, state, from, entry) \
+    WEIR_MAP_LOOP(WEIR_WITH_KEY(state, from, weir_state_seek, ctx, state, true), ctx, state, entry)
 WEIR_API size_t weir_map_size(weir_context *ctx, const weir_state *state);
 
 /* The plain functions under the macros, for other languages. Pointers are to values of the state's types. */
 
-/* A place in a list or map. It starts as all zero, and needs no release. */
+/* A place in a list or map, for the length of one call. All zero is the start. It needs no release. */
 typedef struct weir_cursor {
-    uint64_t opaque[8];
+    const uint8_t *next; /* A run of list elements that need no decoding, valid while `*edits == edits_seen`. */
+    const uint8_t *end;
+    const uint64_t *edits;
+    uint64_t edits_seen;
+    size_t stride;
+    uint64_t opaque[5];
 } weir_cursor;
 
 WEIR_API bool weir_state_get(weir_context *ctx, const weir_state *state, void *value); /* Untouched if absent. */
@@ -121,30 +131,74 @@ WEIR_API void weir_state_append(weir_context *ctx, const weir_state *state, size
 WEIR_API void weir_state_put(weir_context *ctx, const weir_state *state, const void *value, const void *key);
 WEIR_API bool weir_state_find(weir_context *ctx, const weir_state *state, void *value_or_null, const void *key);
 WEIR_API void weir_state_remove(weir_context *ctx, const weir_state *state, const void *key);
+/* A cursor from which weir_state_next gives the entries at or after `key`, or at or before it if `backward`. With no
+ * key, it gives them all. */
+WEIR_API weir_cursor weir_state_seek(weir_context *ctx, const weir_state *state, bool backward,
+                                     const void *key_or_null);
+/* The next element or entry. `key` and `value` may each be NULL. */
 WEIR_API bool weir_state_next(weir_context *ctx, const weir_state *state, weir_cursor *cursor, void *key, void *value);
 
 /* The rest is machinery. */
 
+/* Where a value with a TTL lies, if it is present and the inline calls may use it. */
+static inline uint8_t *weir_stamped_value(weir_context *ctx, const weir_state *state, unsigned hint, size_t size,
+                                          weir_time *stamp) {
+    const struct weir_stamped_slot *slot = &ctx->stamped[hint];
+    if (slot->state != state || !(*(const uint32_t *)ctx->row & slot->bit)) return NULL;
+    memcpy(stamp, ctx->row + slot->offset + size, sizeof *stamp);
+    return ctx->row + slot->offset;
+}
+
 static inline bool weir_value_load(weir_context *ctx, const weir_state *state, unsigned hint, void *value,
                                    size_t size) {
     const struct weir_direct_slot *slot = &ctx->direct[hint];
-    if (WEIR_UNLIKELY(slot->state != state)) return weir_state_get(ctx, state, value);
-    if (!(*(const uint32_t *)ctx->row & slot->bit)) return false;
-    memcpy(value, ctx->row + slot->offset, size);
+    if (WEIR_LIKELY(slot->state == state)) {
+        if (!(*(const uint32_t *)ctx->row & slot->bit)) return false;
+        memcpy(value, ctx->row + slot->offset, size);
+        return true;
+    }
+    weir_time stamp, expiry;
+    const uint8_t *stored = weir_stamped_value(ctx, state, hint, size, &stamp);
+    if (stored == NULL || __builtin_add_overflow(stamp, state->ttl, &expiry) ||
+        expiry <= *ctx->stamped[hint].expiry_clock)
+        return weir_state_get(ctx, state, value);
+    memcpy(value, stored, size);
     return true;
 }
 
 static inline void weir_value_store(weir_context *ctx, const weir_state *state, unsigned hint, size_t size,
                                     const void *value) {
     const struct weir_direct_slot *slot = &ctx->direct[hint];
-    if (WEIR_UNLIKELY(slot->state != state)) {
-        weir_state_set(ctx, state, value);
-        return;
+    uint8_t *stored;
+    if (WEIR_LIKELY(slot->state == state)) {
+        stored = ctx->row + slot->offset;
+        *(uint32_t *)ctx->row |= slot->bit;
+    } else {
+        /* A value that is present is queued for its old expiry, so a later stamp needs no other work. */
+        weir_time stamp;
+        stored = weir_stamped_value(ctx, state, hint, size, &stamp);
+        if (stored == NULL || *ctx->stamped[hint].stamp_clock < stamp) {
+            weir_state_set(ctx, state, value);
+            return;
+        }
+        memcpy(stored + size, ctx->stamped[hint].stamp_clock, sizeof stamp);
     }
-    uint8_t *row = ctx->row;
-    *(uint32_t *)row |= slot->bit;
-    memcpy(row + slot->offset, value, size);
+    memcpy(stored, value, size);
     ctx->changed = true;
+}
+
+static inline bool weir_list_step(weir_cursor *cursor, weir_context *ctx, const weir_state *state, void *item,
+                                  size_t size) {
+    if (cursor->next == cursor->end || *cursor->edits != cursor->edits_seen)
+        return weir_state_next(ctx, state, cursor, NULL, item);
+    memcpy(item, cursor->next, size);
+    cursor->next += cursor->stride;
+    return true;
+}
+
+static inline bool weir_map_step(weir_cursor *cursor, weir_context *ctx, const weir_state *state, void *key,
+                                 void *value) {
+    return weir_state_next(ctx, state, cursor, key, value);
 }
 
 #define WEIR_STATE(variable, of_kind, called, T, ...) \
@@ -186,9 +240,11 @@ static inline void weir_value_store(weir_context *ctx, const weir_state *state, 
     weir_map_try_get(ctx, state, key, &(local)); \
     local; })
 /* The outer loop runs once; it only gives the cursor a scope. */
-#define WEIR_LOOP(local, ctx, state, type, item, key, value) \
-    for (struct { weir_cursor cursor; bool done; } local = {0}; !(local).done; (local).done = true) \
-        for (type item; weir_state_next(ctx, state, &(local).cursor, key, value);)
+#define WEIR_LOOP(local, start, declaration, step, ...) \
+    for (struct { weir_cursor cursor; bool done; } local = {start, false}; !(local).done; (local).done = true) \
+        for (declaration; step(&(local).cursor, __VA_ARGS__);)
+#define WEIR_MAP_LOOP(start, ctx, state, entry) \
+    WEIR_LOOP(WEIR_UNIQUE, start, state##_entry entry, weir_map_step, ctx, state, &(entry).key, &(entry).value)
 /* clang-format on */
 
 #endif

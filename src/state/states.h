@@ -8,9 +8,15 @@
 
 typedef struct weir_states weir_states;
 
+/* The start of a weir_states, for the inline calls below. */
+typedef struct weir_states_head {
+    weir_table *table;
+    weir_time next_timer[2]; /* By domain. */
+} weir_states_head;
+
 typedef struct weir_states_spec {
     const weir_operator_info *info;  /* Uid, key type (NULL if not keyed) and timers. Borrowed. */
-    const weir_state *const *states; /* In the order of `info->states`. Borrowed. */
+    const weir_state *const *states; /* In the order of `info->states`. Borrowed. NULL for tools: see items.h. */
     bool undoable;
 } weir_states_spec;
 
@@ -42,7 +48,11 @@ static inline void weir_states_enter(weir_call *call, const weir_hashed_key *key
 }
 
 /* Reports the row's change to its table, if `context.changed` says there was one, and clears that flag. */
-void weir_states_leave(weir_call *call);
+static inline void weir_states_leave(weir_call *call) {
+    if (!call->context.changed) return;
+    call->context.changed = false;
+    weir_table_changed(((weir_states_head *)call->states)->table, (weir_row *)call->context.row);
+}
 
 /* Direct slots lead to the row, so they are switched off around calls that have no key, such as `open`. */
 void weir_states_set_keyed(weir_states *states, bool keyed);
@@ -66,17 +76,22 @@ typedef struct weir_due_timer {
 } weir_due_timer;
 
 /* No timer is due before this time. WEIR_TIME_MAX if there are none. */
-weir_time weir_states_next_timer(const weir_states *states, weir_time_domain domain);
+static inline weir_time weir_states_next_timer(const weir_states *states, weir_time_domain domain) {
+    return ((const weir_states_head *)states)->next_timer[domain];
+}
+
 /* Removes the first timer of a rank up to `limit`. It stays removed if its call is undone. */
 weir_status weir_states_pop_timer(weir_states *states, weir_time_domain domain, weir_timer_rank limit,
                                   weir_due_timer *out, weir_error *err);
-/* A rank up to which there are roughly `count` event-time timers, and at least one; the highest rank if there are
- * fewer. */
+/* A rank up to which there are about `count` event-time timers at most; the highest rank if there are fewer in all.
+ * Once those up to it are popped, the next horizon is later. */
 weir_timer_rank weir_states_timer_horizon(weir_states *states, size_t count);
 
-/* Nothing expires before this time. WEIR_TIME_MAX if nothing will. */
+/* Nothing expires before this time. WEIR_TIME_MAX if nothing will. Ask also if there are timers but no TTL: in
+ * processing time it is WEIR_TIME_MIN while the traces of deleted timers wait to be swept. */
 weir_time weir_states_next_expiry(const weir_states *states, weir_time_domain domain);
-/* Removes what has expired by the call's times, from about `budget` rows, and releases the store. */
+/* Removes what has expired by the call's times, from about `budget` rows, and releases the store. Just before a
+ * savepoint begins, a budget of SIZE_MAX keeps expired data out of it. */
 weir_status weir_states_expire(weir_states *states, size_t budget, weir_error *err);
 
 uint64_t weir_states_key_count(const weir_states *states);

@@ -1,0 +1,300 @@
+/* A far appointment lies in the bucket of the highest digit in which its rank differs from the base, and of its value
+ * in that digit. So buckets are in order, and moving the base into the first one disturbs no other. When the first
+ * bucket falls due, it is sorted into the run if it is small, and dealt into lower digits if not. An appointment is
+ * thus copied a few times in its life, always in sequence.
+ *
+ * Blocks hold no pointers: a long key's bytes follow its appointment. */
+#include "state/agenda.h"
+
+#include "state/rank.h"
+
+enum {
+    DIGIT_BITS = 6,
+    DIGITS = 1 << DIGIT_BITS,
+    LEVELS = (128 + DIGIT_BITS - 1) / DIGIT_BITS,
+    BLOCK_SIZE = 4096,
+    SPARE_BLOCKS_MAX = 64,
+    RUN_MAX = 512,
+    HEAP_PUSHES_MAX = 8192,
+};
+
+#define CANCELLED (UINT64_C(0xFE) << 56)
+
+typedef struct block {
+    struct block *next;
+    uint32_t used;
+    uint32_t capacity;
+    uint8_t data[];
+} block;
+
+typedef struct bucket {
+    block *blocks; /* The first is being filled. */
+    block *last;
+    uint64_t count;
+    weir_time earliest;
+} bucket;
+
+typedef struct weir_far {
+    uint32_t levels_used;
+    uint32_t spare_count;
+    block *spares;
+    uint64_t digits_used[LEVELS];
+    bucket buckets[LEVELS][DIGITS];
+} far;
+
+typedef struct place {
+    unsigned level;
+    unsigned digit;
+} place;
+
+static inline weir_rank base_of(const weir_agenda *agenda) {
+    return weir_rank_at(agenda->base.time, agenda->base.hash);
+}
+
+static inline place place_of(weir_rank rank, weir_rank base) {
+    unsigned level = weir_rank_top_bit(rank ^ base) / DIGIT_BITS;
+    return (place){level, (unsigned)(rank >> level * DIGIT_BITS) % DIGITS};
+}
+
+static place first_place(const far *all) {
+    unsigned level = (unsigned)__builtin_ctz(all->levels_used);
+    return (place){level, (unsigned)__builtin_ctzll(all->digits_used[level])};
+}
+
+/* No appointment of the bucket has a lower rank. */
+static weir_rank floor_of(const weir_agenda *agenda, place at) {
+    unsigned shift = at.level * DIGIT_BITS;
+    weir_rank start = ((base_of(agenda) >> shift & ~(weir_rank)(DIGITS - 1)) | at.digit) << shift;
+    weir_rank earliest = weir_rank_at(agenda->far->buckets[at.level][at.digit].earliest, 0);
+    return WEIR_MAX(start, earliest);
+}
+
+static inline size_t stored_size(const weir_appointment *appointment) {
+    const weir_packed_key *key = &appointment->key.key;
+    return sizeof *appointment + (weir_key_is_long(key) ? (weir_key_bytes(key).size + 7) & ~(size_t)7 : 0);
+}
+
+static void free_blocks(block *next) {
+    for (block *done; (done = next) != NULL; free(done)) next = done->next;
+}
+
+static void recycle(far *all, block *used) {
+    if (all->spare_count == SPARE_BLOCKS_MAX || used->capacity != BLOCK_SIZE) {
+        free(used);
+        return;
+    }
+    used->next = all->spares;
+    all->spares = used;
+    all->spare_count++;
+}
+
+static void join(far *all, place at, bucket more) {
+    bucket *into = &all->buckets[at.level][at.digit];
+    if (into->blocks != NULL) {
+        more.last->next = into->blocks;
+        more = (bucket){more.blocks, into->last, more.count + into->count, WEIR_MIN(more.earliest, into->earliest)};
+    }
+    *into = more;
+    all->digits_used[at.level] |= UINT64_C(1) << at.digit;
+    all->levels_used |= 1U << at.level;
+}
+
+static bucket detach(far *all, place at) {
+    bucket taken = all->buckets[at.level][at.digit];
+    all->buckets[at.level][at.digit] = (bucket){0};
+    all->digits_used[at.level] &= ~(UINT64_C(1) << at.digit);
+    if (all->digits_used[at.level] == 0) all->levels_used &= ~(1U << at.level);
+    return taken;
+}
+
+static bool extend(far *all, place at, size_t size) {
+    block *fresh = all->spares;
+    size_t capacity = WEIR_MAX(size, (size_t)BLOCK_SIZE);
+    if (fresh != NULL && capacity == BLOCK_SIZE) {
+        all->spares = fresh->next;
+        all->spare_count--;
+    } else if ((fresh = malloc(sizeof *fresh + capacity)) == NULL) {
+        return false;
+    }
+    *fresh = (block){.capacity = (uint32_t)capacity};
+    join(all, at, (bucket){fresh, fresh, 0, WEIR_TIME_MAX});
+    return true;
+}
+
+static inline bool add_far(far *all, place at, const weir_appointment *appointment) {
+    bucket *into = &all->buckets[at.level][at.digit];
+    size_t size = stored_size(appointment);
+    bool full = into->blocks == NULL || into->blocks->capacity - into->blocks->used < size;
+    if (WEIR_UNLIKELY(full) && !extend(all, at, size)) return false;
+    uint8_t *to = into->blocks->data + into->blocks->used;
+    memcpy(to, appointment, sizeof *appointment);
+    if (size != sizeof *appointment) {
+        weir_bytes key = weir_key_bytes(&appointment->key.key);
+        memcpy(to + sizeof *appointment, key.data, key.size);
+    }
+    into->blocks->used += (uint32_t)size;
+    into->count++;
+    into->earliest = WEIR_MIN(into->earliest, appointment->time);
+    return true;
+}
+
+static inline bool own_key(weir_agenda *agenda, weir_appointment *appointment) {
+    weir_packed_key *key = &appointment->key.key;
+    if (!weir_key_is_long(key)) return true;
+    key->data = weir_arena_copy(&agenda->near_keys, key->data, weir_key_bytes(key).size);
+    return key->data != NULL;
+}
+
+static inline void file(weir_agenda *agenda, weir_appointment appointment) {
+    weir_rank rank = weir_rank_of(&appointment), base = base_of(agenda);
+    if (WEIR_LIKELY(rank > base)) {
+        agenda->failed |= !add_far(agenda->far, place_of(rank, base), &appointment);
+        return;
+    }
+    agenda->heap_pushes++;
+    agenda->failed |= !own_key(agenda, &appointment) || !weir_rank_push(&agenda->heap, &appointment);
+}
+
+static const weir_appointment *first_near(const weir_agenda *agenda) {
+    const weir_appointment *sorted = agenda->taken < agenda->run.count ? &agenda->run.items[agenda->taken] : NULL;
+    if (agenda->heap.count == 0) return sorted;
+    return sorted != NULL && weir_rank_of(sorted) <= weir_rank_of(agenda->heap.items) ? sorted : agenda->heap.items;
+}
+
+/* The base ran ahead of the clock, so the heap is taking all the load. Moving the base back to the first appointment
+ * joins the buckets below the digit that changes. */
+static void lower_base(weir_agenda *agenda) {
+    weir_rank old = base_of(agenda), lowered = weir_rank_of(first_near(agenda));
+    if (lowered != old) {
+        place joined = place_of(old, lowered);
+        while ((agenda->far->levels_used & ((1U << joined.level) - 1)) != 0)
+            join(agenda->far, joined, detach(agenda->far, first_place(agenda->far)));
+    }
+    weir_agenda near = *agenda;
+    *agenda = (weir_agenda){.count = near.count, .base = weir_rank_split(lowered), .far = near.far};
+    for (size_t i = near.taken; i < near.run.count; i++) {
+        if (near.run.items[i].key.key.high == CANCELLED)
+            agenda->count--;
+        else
+            file(agenda, near.run.items[i]);
+    }
+    for (size_t i = 0; i < near.heap.count; i++) file(agenda, near.heap.items[i]);
+    agenda->heap_leftover = agenda->heap.count;
+    agenda->failed |= near.failed;
+    near.far = NULL;
+    weir_agenda_destroy(&near);
+}
+
+/* Opens the first bucket, with nothing near. */
+static void open_bucket(weir_agenda *agenda, place at) {
+    agenda->base = weir_rank_split(floor_of(agenda, at));
+    bucket opened = detach(agenda->far, at);
+    agenda->run.count = agenda->taken = agenda->previewed = agenda->heap_pushes = agenda->heap_leftover = 0;
+    weir_arena_reset(&agenda->near_keys);
+    bool small = opened.count <= RUN_MAX && weir_vector_reserve(&agenda->run, opened.count * 2);
+    for (block *from = opened.blocks, *next; from != NULL; from = next) {
+        weir_appointment appointment;
+        for (size_t offset = 0; offset < from->used; offset += stored_size(&appointment)) {
+            memcpy(&appointment, from->data + offset, sizeof appointment);
+            if (weir_key_is_long(&appointment.key.key))
+                appointment.key.key.data = from->data + offset + sizeof appointment;
+            if (!small)
+                file(agenda, appointment);
+            else if (own_key(agenda, &appointment))
+                agenda->run.items[agenda->run.count++] = appointment;
+            else
+                agenda->failed = true;
+        }
+        next = from->next;
+        recycle(agenda->far, from);
+    }
+    if (agenda->run.count == 0) return;
+    weir_rank_sort(agenda->run.items, agenda->run.count, agenda->run.items + agenda->run.count);
+    agenda->base = weir_rank_split(weir_rank_of(&agenda->run.items[agenda->run.count - 1]));
+}
+
+void weir_agenda_destroy(weir_agenda *agenda) {
+    far *all = agenda->far;
+    if (all != NULL) {
+        while (all->levels_used != 0) free_blocks(detach(all, first_place(all)).blocks);
+        free_blocks(all->spares);
+        free(all);
+    }
+    free(agenda->run.items);
+    free(agenda->heap.items);
+    weir_arena_destroy(&agenda->near_keys);
+    *agenda = (weir_agenda){0};
+}
+
+void weir_agenda_add(weir_agenda *agenda, weir_time time, const weir_hashed_key *key) {
+    if (WEIR_UNLIKELY(agenda->far == NULL)) {
+        agenda->base = weir_rank_split(0);
+        agenda->far = calloc(1, sizeof *agenda->far);
+        agenda->failed |= agenda->far == NULL;
+        if (agenda->far == NULL) return;
+    }
+    agenda->count++;
+    file(agenda, (weir_appointment){time, *key});
+    if (WEIR_UNLIKELY(agenda->heap_pushes > HEAP_PUSHES_MAX + agenda->heap_leftover * 2) && agenda->heap.count != 0)
+        lower_base(agenda);
+}
+
+weir_time weir_agenda_next(const weir_agenda *agenda) {
+    const weir_appointment *near = first_near(agenda);
+    if (near != NULL) return near->time;
+    if (agenda->far == NULL || agenda->far->levels_used == 0) return WEIR_TIME_MAX;
+    place at = first_place(agenda->far);
+    return agenda->far->buckets[at.level][at.digit].earliest;
+}
+
+const weir_appointment *weir_agenda_first(weir_agenda *agenda, weir_timer_rank limit) {
+    weir_rank most = weir_rank_at(limit.time, limit.hash);
+    for (;;) {
+        const weir_appointment *near = first_near(agenda);
+        if (near != NULL && near->key.key.high == CANCELLED) {
+            weir_agenda_pop(agenda, near);
+            continue;
+        }
+        if (near != NULL) return weir_rank_of(near) <= most ? near : NULL;
+        if (agenda->far == NULL || agenda->far->levels_used == 0) return NULL;
+        place at = first_place(agenda->far);
+        if (floor_of(agenda, at) > most) return NULL;
+        open_bucket(agenda, at);
+    }
+}
+
+void weir_agenda_pop(weir_agenda *agenda, const weir_appointment *first) {
+    agenda->count--;
+    if (first == agenda->heap.items)
+        weir_rank_pop(&agenda->heap);
+    else
+        agenda->taken++;
+}
+
+size_t weir_agenda_preview(weir_agenda *agenda, size_t most, weir_appointment **soon) {
+    if (agenda->previewed > agenda->taken || agenda->taken == agenda->run.count) return 0;
+    size_t count = WEIR_MIN(most, agenda->run.count - agenda->taken);
+    *soon = agenda->run.items + agenda->taken;
+    agenda->previewed = agenda->taken + count;
+    return count;
+}
+
+void weir_agenda_cancel(weir_appointment *previewed) {
+    previewed->key.key.high = CANCELLED;
+}
+
+weir_timer_rank weir_agenda_horizon(const weir_agenda *agenda, size_t count) {
+    weir_timer_rank highest = {WEIR_TIME_MAX, UINT64_MAX};
+    if (agenda->count <= count) return highest;
+    size_t sorted = agenda->run.count - agenda->taken, seen = sorted + agenda->heap.count;
+    if (sorted > count) return weir_rank_split(weir_rank_of(&agenda->run.items[agenda->taken + count - (count > 0)]));
+    if (seen > count) return agenda->base;
+    for (unsigned level = 0; level < LEVELS; level++) {
+        for (uint64_t digits = agenda->far->digits_used[level]; digits != 0; digits &= digits - 1) {
+            place at = {level, (unsigned)__builtin_ctzll(digits)};
+            seen += agenda->far->buckets[at.level][at.digit].count;
+            if (seen > count) return weir_rank_split(floor_of(agenda, at));
+        }
+    }
+    return highest;
+}
