@@ -66,6 +66,7 @@ bool weir_page_drop(weir_part *part, weir_page page) {
     weir_blob_clear(table_of(part, page), page.blob);
     *page.blob = (weir_blob){0};
     page.row->present &= ~bit_of(part, page);
+    if (!weir_page_is_root(part, page)) weir_table_changed(part->pages, page.row);
     return true;
 }
 

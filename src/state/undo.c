@@ -35,6 +35,7 @@ void weir_states_undo(weir_states *states) {
         weir_blob_clear(step->table, step->blob);
         *step->blob = step->before;
         step->row->present = (step->row->present & ~step->bit) | (step->before.size != 0 ? step->bit : 0);
+        weir_table_changed(step->table, step->row);
     }
     undo->steps.count = 0;
     undo->recording = false;
