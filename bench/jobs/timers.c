@@ -17,7 +17,8 @@ WEIR_PROCESS(move_timer, transaction, transaction) {
 
 WEIR_ON_TIMER(report_silence, transaction) {
     weir_clear(ctx, deadline);
-    weir_emit(out, (transaction){weir_key(ctx, string), 0, due});
+    weir_string user = weir_key(ctx, string);
+    weir_emit(out, (transaction){user, 0, due});
 }
 
 WEIR_JOB(job, "bench-timers") {
