@@ -17,7 +17,7 @@ from harness.process import BenchError
 FLINK_INTERVAL_MS = 10_000
 # Even Flink's shortest runs here take one checkpoint on the way and one at the end.
 USUAL_CHECKPOINTS = 2
-# A peer's parallelism that was this much slower than its best when last measured is not tried again.
+# After the first, a peer's parallelism is not tried again if it was this much slower than the best when last measured.
 CLEARLY_SLOWER = 1.2
 
 
@@ -62,7 +62,7 @@ class Session:
         runs = []
         for parallelism in parallelisms or self.parallelisms:
             known = earlier.get(parallelism)
-            if known and known.seconds > CLEARLY_SLOWER * fastest(list(earlier.values())).seconds:
+            if runs and known and known.seconds > CLEARLY_SLOWER * fastest(list(earlier.values())).seconds:
                 continue
             runs.append(self.median(what, once, parallelism, repeats))
             _remember(f"{what} -p {parallelism}", runs[-1])

@@ -4,10 +4,10 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.core.execution.RecoveryClaimMode;
 import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.runtime.jobgraph.JobGraph;
 import org.apache.flink.runtime.jobgraph.SavepointRestoreSettings;
-import org.apache.flink.core.execution.RecoveryClaimMode;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.ObjectMapper;
@@ -93,6 +93,9 @@ public final class Main {
         c.setString("execution.checkpointing.interval", options.has("snapshot") ? "1h" : "10s");
         c.setString("execution.checkpointing.incremental", "true");
         c.setString("execution.checkpointing.dir", directory("checkpoints"));
+        // Flink reads an uncompressed heap snapshot from a local file with a system call for each byte.
+        boolean readsSnapshot = options.has("snapshot") || options.has("restore");
+        c.setString("execution.checkpointing.snapshot-compression", Boolean.toString(readsSnapshot));
         c.setString("restart-strategy.type", "none");
         c.setString("pipeline.object-reuse", "true");
         c.setString("pipeline.generic-types", "false");
