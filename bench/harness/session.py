@@ -59,7 +59,7 @@ class Session:
         earlier = {p: run for p in parallelisms or self.parallelisms if (run := _recall(f"{what} -p {p}"))}
         if not self.runs_peers:
             return fastest(list(earlier.values())) if earlier else None
-        runs = []
+        runs: list[Run] = []
         for parallelism in parallelisms or self.parallelisms:
             known = earlier.get(parallelism)
             if runs and known and known.seconds > CLEARLY_SLOWER * fastest(list(earlier.values())).seconds:
