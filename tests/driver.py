@@ -113,7 +113,12 @@ class Weir:
     def __init__(self, directory, shared):
         self.directory = directory
         self.program = BUILD / "weir"
-        self.env = os.environ | {
+        # No test may act with its user's AWS identity, or ask a cloud for one.
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")} | {
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_CONFIG_FILE": os.devnull,
+            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+            "no_proxy": "*",
             "WEIR_CACHE_DIR": str(shared / "cache"),
             "WEIR_RUNTIME_DIR": str(directory / ".runtime"),
         }

@@ -16,7 +16,8 @@
 #include "storage/disk.h"
 
 #define LOCK_NAME WEIR_PRIVATE_PREFIX "lock"
-#define UPLOAD_PREFIX WEIR_PRIVATE_PREFIX "upload-"
+
+enum { LOCK_WAIT_MS = 2000, LOCK_POLL_MS = 10 };
 
 typedef struct local_storage {
     weir_storage base;
@@ -85,10 +86,10 @@ static weir_status upload_finish(weir_upload *base, weir_error *err) {
 
 static weir_status open_temporary(local_upload *upload, weir_error *err) {
     char directory[PATH_MAX];
-    char name[sizeof UPLOAD_PREFIX + sizeof(weir_token)];
+    char name[sizeof WEIR_UPLOAD_PREFIX + sizeof(weir_token)];
     snprintf(directory, sizeof directory, "%.*s", WEIR_MAX((int)(strrchr(upload->path, '/') - upload->path), 1),
              upload->path);
-    snprintf(name, sizeof name, UPLOAD_PREFIX "%s", weir_token_new().text);
+    snprintf(name, sizeof name, WEIR_UPLOAD_PREFIX "%s", weir_token_new().text);
     pthread_mutex_lock(&upload->storage->directories);
     weir_status status = join(upload->temporary, directory, name, err);
     if (status == WEIR_OK) status = weir_disk_make_directories(directory, err);
@@ -140,21 +141,20 @@ static weir_status walk_directory(const tree_walk *walk, const char *directory, 
 static weir_status walk_entry(const tree_walk *walk, char *path, weir_error *err) {
     const char *name = path + strlen(walk->storage->root);
     name += *name == '/';
-    size_t length = strlen(name);
-    bool matches = weir_starts_with(name, walk->prefix);
-    if (!matches && !(strncmp(walk->prefix, name, length) == 0 && walk->prefix[length] == '/')) return WEIR_OK;
+    if (!weir_may_hold_matches(name, walk->prefix)) return WEIR_OK;
 
     struct stat info;
     if (lstat(path, &info) != 0) return errno == ENOENT ? WEIR_OK : weir_fail_errno(err, errno, "cannot list %s", path);
     if (S_ISDIR(info.st_mode)) return walk_directory(walk, path, err);
     if (walk->visit == NULL) {
-        if (!weir_starts_with(weir_last_part(name), UPLOAD_PREFIX)) return WEIR_OK;
+        if (!weir_starts_with(weir_last_part(name), WEIR_UPLOAD_PREFIX)) return WEIR_OK;
         weir_status status = weir_disk_remove(path, err);
         tidy_above(walk->storage, path);
         return status;
     }
     if (S_ISLNK(info.st_mode) && stat(path, &info) != 0) return WEIR_OK;
-    if (!matches || !S_ISREG(info.st_mode) || weir_starts_with(weir_last_part(name), WEIR_PRIVATE_PREFIX))
+    if (!weir_starts_with(name, walk->prefix) || !S_ISREG(info.st_mode) ||
+        weir_starts_with(weir_last_part(name), WEIR_PRIVATE_PREFIX))
         return WEIR_OK;
     weir_time modified = (weir_time)info.st_mtim.tv_sec * 1000 + info.st_mtim.tv_nsec / 1000000;
     return walk->visit(walk->context, &(weir_file_info){name, (uint64_t)info.st_size, modified}, err);
@@ -204,13 +204,22 @@ static weir_status refuse_claim(const local_storage *storage, int fd, weir_error
                      storage->root, known ? holder.text : "another process");
 }
 
+/* A killed process keeps its lock until its memory is freed, and the same command may follow at once. */
+static bool lock_patiently(int fd) {
+    for (int waited_ms = 0; flock(fd, LOCK_EX | LOCK_NB) != 0; waited_ms += LOCK_POLL_MS) {
+        if (errno != EWOULDBLOCK || waited_ms >= LOCK_WAIT_MS) return false;
+        usleep(LOCK_POLL_MS * 1000);
+    }
+    return true;
+}
+
 /* The lock is on a file because NFS does not share locks on directories. Its holder removes the file as it leaves, so
  * a lock on a file that has lost its name counts for nothing. */
 static weir_status lock(local_storage *storage, const char *path, weir_error *err) {
     while (storage->lock_fd < 0) {
         int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
         if (fd < 0) return weir_fail_errno(err, errno, "cannot write in %s", storage->root);
-        if (flock(fd, LOCK_EX | LOCK_NB) != 0) {
+        if (!lock_patiently(fd)) {
             weir_status status = errno == EWOULDBLOCK ? refuse_claim(storage, fd, err)
                                                       : weir_fail_errno(err, errno, "cannot lock %s", path);
             close(fd);
