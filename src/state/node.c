@@ -7,8 +7,8 @@ weir_time weir_node_oldest(const weir_form *form, const weir_node *node) {
     return oldest;
 }
 
-bool weir_node_start_empty(weir_part *part, weir_page page, weir_node header) {
-    header.count = 0;
+bool weir_node_start_empty(weir_part *part, weir_page page, const weir_node *like) {
+    weir_node header = {.level = like->level, .last_page = like->last_page, .total = like->total};
     return weir_page_assign(part, page, (weir_bytes){(const uint8_t *)&header, sizeof header});
 }
 

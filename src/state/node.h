@@ -74,7 +74,7 @@ static inline uint32_t weir_node_rank(const weir_node *node, weir_bytes key, boo
 
 weir_time weir_node_oldest(const weir_form *form, const weir_node *node);
 /* Makes `page` a node with no entries. */
-bool weir_node_start_empty(weir_part *part, weir_page page, weir_node header);
+bool weir_node_start_empty(weir_part *part, weir_page page, const weir_node *like);
 /* The item's bytes are not the node's own. */
 bool weir_node_insert(weir_part *part, weir_page page, uint32_t index, const weir_item *item);
 bool weir_node_remove(weir_part *part, weir_page page, uint32_t index, uint32_t count);

@@ -101,7 +101,7 @@ static bool split_root(weir_part *part, bool rising) {
     if (!copy_page(part, root, &child, &number)) return false;
     weir_node header = *weir_node_of(root);
     header.level++;
-    return weir_node_start_empty(part, root, header) && link_child(part, root, 0, child, number) &&
+    return weir_node_start_empty(part, root, &header) && link_child(part, root, 0, child, number) &&
            split(part, root, 0, child, rising);
 }
 
@@ -145,7 +145,7 @@ static bool put_below(weir_part *part, weir_page page, putting *put) {
 bool weir_tree_put(weir_part *part, const weir_item *item) {
     weir_page root = weir_root(part);
     putting put = {*item, false, true};
-    if (root.blob->size == 0 && !weir_node_start_empty(part, root, (weir_node){0})) return false;
+    if (root.blob->size == 0 && !weir_node_start_empty(part, root, &(weir_node){0})) return false;
     if (!put_below(part, root, &put)) return false;
     if (put.added) {
         if (!weir_page_edit(part, root)) return false;
