@@ -91,6 +91,8 @@ WEIR_API void weir_split_add(weir_context *ctx, uint64_t split);
 WEIR_API void weir_split_select(weir_context *ctx, uint64_t split); /* All records of this read belong to it. */
 WEIR_API void weir_split_caught_up(weir_context *ctx,
                                    uint64_t split); /* It has nothing for now; WEIR_IDLE says so of all. */
+/* Raises the split's watermark without a record, once the records of this read are through. */
+WEIR_API void weir_split_advance(weir_context *ctx, uint64_t split, weir_time watermark);
 WEIR_API void weir_split_end(weir_context *ctx, uint64_t split);
 /* After WEIR_IDLE, read again as soon as `fd` is readable. Without one, an idle source is asked every few milliseconds.
  */
@@ -182,6 +184,9 @@ WEIR_API void weir_defer(weir_context *ctx, weir_deferred *work, void *argument)
 
 /* The same in all runs that carry on from one another, and new for a job that starts from nothing: 32 hex digits. */
 WEIR_API const char *weir_lineage(const weir_context *ctx);
+/* In `prepare` and `commit`: whether this is a savepoint, or the run ends with it, so that nothing should be held back.
+ */
+WEIR_API bool weir_checkpoint_is_last(const weir_context *ctx);
 /* The checkpoint that this run started from, or 0. Later checkpoints have higher ids. */
 WEIR_API uint64_t weir_restored_checkpoint(const weir_context *ctx);
 

@@ -54,7 +54,7 @@ WEIR_API bool weir_restored(const weir_context *ctx);
 
 /* The current key: weir_key(ctx, string). A key of several fields is read as a record with those fields' types, in
  * order. */
-#define weir_key(ctx, type) (*(WEIR_C(type) *)weir_key_read(ctx, WEIR_TYPE(type), (WEIR_C(type)[1]){0}))
+#define weir_key(ctx, type) (*(WEIR_C(type) *)weir_key_read(ctx, WEIR_TYPE(type), (WEIR_C(type)[1]){}))
 WEIR_API void *weir_key_read(weir_context *ctx, const weir_type *type, void *key);
 
 /* Data for each parallel instance of an operator, zero at first and not checkpointed: connections, caches.

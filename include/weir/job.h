@@ -32,7 +32,7 @@ WEIR_API int weir_job_main(const weir_job_definition *job, int argc, char **argv
 /* A job argument, given after `--` as `--name value` or `--name=value`: weir_param(job, "limit", decimal, "100.00").
  * The fallback is text too, or NULL if the argument is required. Arguments that the job never asks for are refused. */
 #define weir_param(job, name, type, fallback) \
-    (*(WEIR_C(type) *)weir_job_param(job, name, WEIR_TYPE(type), fallback, (WEIR_C(type)[1]){0}, WEIR_HERE))
+    (*(WEIR_C(type) *)weir_job_param(job, name, WEIR_TYPE(type), fallback, (WEIR_C(type)[1]){}, WEIR_HERE))
 /* Likewise for a duration, such as "30min". */
 #define weir_param_duration(job, name, fallback) weir_job_param_duration(job, name, fallback, WEIR_HERE)
 
@@ -119,6 +119,9 @@ typedef struct weir_operator_options {
  * on_order, payments, on_payment, .uid = "match", .state = {pending}) */
 #define weir_connect(first, on_first, second, ...) \
     weir_stream_connect(first, on_first, second, &(weir_operator_options){.site = WEIR_SITE, .function = __VA_ARGS__})
+
+/* What the output "rejects" holds for a record that failed. */
+WEIR_RECORD(weir_rejected, (string, place), (string, cause), (string, record));
 
 /* The plain functions under the macros. They copy their options. */
 

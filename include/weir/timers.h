@@ -22,4 +22,8 @@ WEIR_API void weir_delete_event_timer(weir_context *ctx, weir_time due);
 WEIR_API void weir_set_processing_timer(weir_context *ctx, weir_time due);
 WEIR_API void weir_delete_processing_timer(weir_context *ctx, weir_time due);
 
+/* For an operator with `.accept_late` that judges for itself: sends `record` to its `.late` side output, or fails it.
+ */
+WEIR_API void weir_set_aside_late(weir_context *ctx, const void *record);
+
 #endif

@@ -34,7 +34,7 @@ void weir_arena_reset(weir_arena *arena) {
     }
     free_blocks(newest->older);
     newest->older = NULL;
-    *arena = (weir_arena){newest->data, newest->size, newest};
+    *arena = (weir_arena){newest->data, newest->size, newest->data, newest};
 }
 
 void *weir_arena_grow(weir_arena *arena, size_t size) {
@@ -45,7 +45,7 @@ void *weir_arena_grow(weir_arena *arena, size_t size) {
     block *fresh = malloc(sizeof *fresh + block_size);
     if (fresh == NULL) return NULL;
     *fresh = (block){arena->blocks, block_size};
-    *arena = (weir_arena){fresh->data + size, block_size - size, fresh};
+    *arena = (weir_arena){fresh->data + size, block_size - size, NULL, fresh};
     return fresh->data;
 }
 

@@ -8,6 +8,7 @@
 typedef struct weir_arena {
     uint8_t *next;
     size_t left;
+    const uint8_t *untouched;        /* What `next` was after the last reset. */
     struct weir_arena_block *blocks; /* The newest first. */
 } weir_arena;
 
@@ -16,6 +17,11 @@ void weir_arena_destroy(weir_arena *arena);
  */
 void weir_arena_reset(weir_arena *arena);
 void *weir_arena_grow(weir_arena *arena, size_t size);
+
+/* A reset that costs next to nothing if nothing was allocated since the last. */
+static inline void weir_arena_rewind(weir_arena *arena) {
+    if (arena->next != arena->untouched) weir_arena_reset(arena);
+}
 
 /* Aligned to 8 bytes and not cleared. NULL if there is no memory. */
 static inline void *weir_arena_alloc(weir_arena *arena, size_t size) {

@@ -35,3 +35,18 @@ void weir_buf_printf(weir_buf *buf, const char *format, ...) {
         }
     }
 }
+
+void weir_put_printable(weir_buf *buf, weir_string text, size_t limit) {
+    enum { LONGEST_CHARACTER = 4 };
+    size_t done = 0;
+    for (; done < text.size; done++) {
+        uint8_t byte = (uint8_t)text.data[done];
+        bool continues_character = (byte & 0xC0) == 0x80;
+        if (done >= limit + (continues_character ? LONGEST_CHARACTER : 0)) break;
+        if ((byte < ' ' && byte != '\t') || byte == 0x7F)
+            weir_buf_printf(buf, "\\x%02X", byte);
+        else
+            weir_put_u8(buf, byte);
+    }
+    if (done < text.size) weir_buf_printf(buf, "...");
+}

@@ -80,6 +80,10 @@ static inline void weir_put_sized(weir_buf *buf, weir_bytes bytes) {
     weir_buf_append(buf, bytes.data, bytes.size);
 }
 
+/* For messages: up to about `limit` bytes of `text`, with control characters escaped so that a terminal does not obey
+ * them. */
+void weir_put_printable(weir_buf *buf, weir_string text, size_t limit);
+
 /* Reading past the end gives zeros and sets `failed`, so a series of reads needs one check at its end. */
 typedef struct weir_reader {
     const uint8_t *next;

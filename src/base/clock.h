@@ -6,7 +6,9 @@
 
 typedef struct weir_clock {
     void *context;
-    int64_t (*wall_us)(void *context); /* Microseconds since 1970. Called from any thread. */
+    /* Both are called from any thread. */
+    weir_time (*now)(void *context);
+    int64_t (*steady_us)(void *context); /* For pauses and pacing: it never goes back. */
 } weir_clock;
 
 weir_clock weir_system_clock(void);
@@ -14,7 +16,11 @@ weir_clock weir_system_clock(void);
 int64_t weir_monotonic_ns(void);
 
 static inline weir_time weir_clock_now(const weir_clock *clock) {
-    return clock->wall_us(clock->context) / 1000;
+    return clock->now(clock->context);
+}
+
+static inline int64_t weir_clock_steady_us(const weir_clock *clock) {
+    return clock->steady_us(clock->context);
 }
 
 static inline weir_time weir_time_add(weir_time time, weir_duration duration) {

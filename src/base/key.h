@@ -8,6 +8,7 @@ enum {
     WEIR_SHORT_KEY_MAX = 15,
     WEIR_KEY_SIZE_MAX = 1 << 16,
     WEIR_KEY_GROUPS_MAX = 32768,
+    WEIR_PARALLELISM_MAX = 128, /* Of one process. */
 };
 
 /* A short key is its bytes, padded with zeros, with its size in the last byte, so two compares tell whether two are

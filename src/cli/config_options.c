@@ -81,6 +81,11 @@ const weir_option weir_config_options[] = {
     {.name = "rejects", .value = "FILE", SETS(weir_set_text, run.rejects),
      .help = "Write records that fail here, with their cause, instead of stopping."},
 
+    {.name = "reject-limit", .value = "PERCENT", SETS(weir_set_count, run.reject_limit),
+     .help = "Stop when more than this share of recent records is rejected. Default: 90."},
+    {.name = "hold-watermark", SETS(weir_set_switch, run.hold_watermarks),
+     .help = "Let event time stand still until the input ends, so that unsorted files have no late records."},
+
     {.name = "checkpoint-dir", .value = "DIR", .key = "execution.checkpointing.dir",
      .former_keys = {"state.checkpoints.dir", "state.backend.fs.checkpointdir"}, SETS(weir_set_text, run.checkpoint_dir),
      .help = "Keep checkpoints here, and resume from the latest."},

@@ -17,7 +17,7 @@ typedef struct weir_io_options {
     uint64_t roll_size;          /* A directory's output waits until it has this many bytes, */
     weir_duration roll_interval; /* or is this old. With neither, it shows at every checkpoint. */
     bool accept_lost_output;     /* Go on although output that a checkpoint staged is gone. */
-    weir_settings settings; /* From -D. */
+    weir_settings settings;      /* From -D. */
 } weir_io_options;
 
 typedef struct weir_endpoint {
@@ -31,6 +31,7 @@ typedef struct weir_endpoint {
     const char *checkpoint_location; /* As its storage spells it, or NULL. */
     const char *lineage_to_clear;    /* With --fresh. */
     bool fresh;
+    bool rewound; /* The user has accepted that output which cannot be taken back is repeated. */
 } weir_endpoint;
 
 /* Each fills in all but `uid`, `event_time` and `site`, and keeps its configuration in `arena`. They change nothing

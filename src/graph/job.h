@@ -64,6 +64,7 @@ struct weir_node {
     const weir_function *functions[2]; /* Of an operator, by input. */
     const weir_key_selector *key;      /* Of a keyed operator. */
     weir_source source;
+    const weir_field_path *timestamp; /* Of a source with event time. */
     weir_sink sink;
     const char *endpoint; /* The name of an input or output, which a driver binds before the job is planned. */
 
@@ -97,12 +98,6 @@ void weir_node_bind_source(weir_node *node, const weir_source *source);
 void weir_node_bind_sink(weir_node *node, const weir_sink *sink);
 /* Adds the output "rejects", of weir_rejected records. NULL, with `job->error` set, if it cannot. */
 weir_node *weir_job_add_rejects(weir_job *job);
-
-typedef struct weir_rejected {
-    weir_string place;
-    weir_string cause;
-    weir_string record;
-} weir_rejected;
 
 /* For code that declares nodes. After a mistake, calls give NULL streams, and accept them. */
 weir_arena *weir_job_arena(weir_job *job);

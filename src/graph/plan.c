@@ -118,6 +118,7 @@ static void describe(weir_job *job, weir_node *node, weir_settings columns) {
         .uid = weir_node_name(node),
         .formerly = node->options.formerly,
         .identity = node->kind == WEIR_NODE_SOURCE ? node->source.identity : node->sink.identity,
+        .is_sink = node->kind == WEIR_NODE_SINK,
         .event_timers = node->options.on_event_time != NULL,
         .processing_timers = node->options.on_processing_time != NULL,
         .states = states,

@@ -152,14 +152,7 @@ void weir_stream_sink(weir_stream *stream, const weir_sink *sink) {
 }
 
 weir_node *weir_job_add_rejects(weir_job *job) {
-    static const weir_field fields[] = {
-        {.name = "place", .type = WEIR_TYPE(string), .offset = offsetof(weir_rejected, place)},
-        {.name = "cause", .type = WEIR_TYPE(string), .offset = offsetof(weir_rejected, cause)},
-        {.name = "record", .type = WEIR_TYPE(string), .offset = offsetof(weir_rejected, record)},
-    };
-    static const weir_type type = {WEIR_KIND_RECORD, "rejected",          sizeof(weir_rejected),
-                                   fields,           WEIR_LENGTH(fields), NULL};
-    job->rejects = add_node(job, WEIR_NODE_SINK, &type, job->definition->site);
+    job->rejects = add_node(job, WEIR_NODE_SINK, WEIR_TYPE(weir_rejected), job->definition->site);
     if (job->rejects != NULL) name_endpoint(job, job->rejects, "rejects", NULL);
     return job->rejects;
 }

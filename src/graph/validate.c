@@ -112,19 +112,22 @@ static void check_uid(weir_job *job, const weir_node *node) {
     }
 }
 
-static void check_timestamps(weir_job *job, const weir_node *source) {
+static void find_timestamps(weir_job *job, weir_node *source) {
     const weir_event_time *event_time = &source->source.event_time;
     weir_site site = source->options.site;
-    weir_field_path path;
     if (event_time->disorder < 0 || event_time->idle_after < 0 || event_time->ahead < 0)
         weir_job_fail(job, site, "a duration in .event_time is negative");
     if (event_time->field == NULL) {
         if (event_time->disorder != 0 || event_time->idle_after != 0 || event_time->hold_until_end)
             weir_job_fail(job, site, ".event_time needs the .field that holds the timestamps");
-    } else if (weir_field_path_find(job, source->type, event_time->field, site, &path) &&
-               path.type->kind != WEIR_KIND_TIME && path.type->kind != WEIR_KIND_INT64) {
+        return;
+    }
+    weir_field_path *path = weir_job_alloc(job, sizeof *path);
+    source->timestamp = path;
+    if (path != NULL && weir_field_path_find(job, source->type, event_time->field, site, path) &&
+        path->type->kind != WEIR_KIND_TIME && path->type->kind != WEIR_KIND_INT64) {
         weir_job_fail(job, site, "event time needs a field of type time or int64, and '%s' is a %s", event_time->field,
-                      path.type->name);
+                      path->type->name);
     }
 }
 
@@ -163,7 +166,7 @@ void weir_job_validate(weir_job *job) {
                       "the job has no input; start it with weir_input, weir_generate or weir_from");
     for (uint32_t i = 0; i < job->node_count; i++) {
         const weir_node *node = job->nodes[i];
-        if (node->kind == WEIR_NODE_SOURCE) check_timestamps(job, node);
+        if (node->kind == WEIR_NODE_SOURCE) find_timestamps(job, job->nodes[i]);
         check_input_types(job, node);
         check_second_input(job, node);
         check_timer_function(job, node, node->options.on_event_time);

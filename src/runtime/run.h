@@ -4,11 +4,10 @@
 
 #include "base/log.h"
 #include "connectors/endpoint.h"
+#include "runtime/trigger.h"
 #include "state/store.h"
 
 typedef struct weir_run weir_run;
-
-enum { WEIR_PARALLELISM_MAX = 128 };
 
 /* Borrowed until the run is freed. */
 typedef struct weir_run_options {
@@ -28,11 +27,15 @@ typedef struct weir_run_options {
     const char *checkpoint_dir;
     bool checkpoints_in_memory;
     weir_duration checkpoint_interval;
+    weir_duration checkpoint_min_pause;
+    weir_duration checkpoint_outage; /* How long checkpoints may keep failing. 0: ten minutes. */
     uint32_t checkpoints_retained;
     const char *from_snapshot;
     bool drop_unclaimed;
     bool fresh;
     bool keep_open;
+    bool hold_watermarks;
+    uint32_t reject_limit; /* A percentage. 0: 90. */
     weir_logger logger;
 } weir_run_options;
 
@@ -68,6 +71,12 @@ void weir_run_free(weir_run *run); /* Accepts NULL. Cancels a run that is not ov
 
 /* Stops reading, takes a last checkpoint and commits. */
 void weir_run_stop(weir_run *run);
+/* Ends the run at once, with no checkpoint and no commit. Its outcome is WEIR_OK. */
+void weir_run_cancel(weir_run *run);
+/* Requests are served in order. One that stops the job is answered once the job has closed. */
+weir_status weir_run_trigger(weir_run *run, const weir_trigger *trigger, uint64_t *ticket, weir_error *err);
+/* False if the ticket is unknown, or was followed by more than 64 others. */
+bool weir_run_poll(weir_run *run, uint64_t ticket, weir_outcome *outcome);
 weir_run_stats weir_run_measure(weir_run *run);
 
 /* For the handler of a fatal signal, on the thread that it hit. Writes which operator and record the thread was at,

@@ -1,0 +1,298 @@
+#include "runtime/run.h"
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "runtime/binding.h"
+#include "runtime/coordinator.h"
+#include "runtime/crew.h"
+
+enum { DEFAULT_INTERVAL_MS = 10000, DEFAULT_OUTAGE_MS = 600000, DEFAULT_REJECT_LIMIT = 90 };
+
+struct weir_run {
+    weir_bell bell; /* The coordinator's. */
+    const weir_run_options *options;
+    weir_bound_job bound;
+    weir_environment environment;
+    weir_storage *storage;
+    weir_manifest *declared;
+    weir_archive *archive;
+    weir_start start;
+    weir_crew *crew;
+    weir_pipeline *pipeline;
+    weir_requests requests;
+    weir_coordinator *coordinator;
+    pthread_t thread;
+    bool has_thread;
+    atomic_bool cancelled;
+    int64_t started_ns;
+
+    pthread_mutex_t lock;
+    pthread_cond_t ended;
+    weir_run_stats stats;
+    bool is_over;
+    weir_error outcome;
+};
+
+/* Starting */
+
+static weir_status open_storage(weir_run *run, weir_error *err) {
+    const weir_run_options *options = run->options;
+    if (options->checkpoints_in_memory) return weir_memory_storage_new(&run->storage, err);
+    if (options->checkpoint_dir != NULL)
+        return weir_storage_open(options->checkpoint_dir, options->io.settings, &run->storage, err);
+    const weir_job *job = run->bound.job;
+    for (uint32_t i = 0; i < job->source_count; i++)
+        if (job->sources[i]->source.endless)
+            return weir_fail(err, WEIR_USAGE,
+                             "'%s' never ends, so without checkpoints nothing would be committed, and a restart would "
+                             "lose all state; "
+                             "add --checkpoint-dir DIR, or --checkpoint-storage memory for a trial",
+                             weir_node_name(job->sources[i]));
+    return WEIR_OK;
+}
+
+static weir_status choose_start(weir_run *run, weir_error *err) {
+    const weir_run_options *options = run->options;
+    weir_status status = weir_plan_declare(run->bound.plan, &run->declared, err);
+    if (status != WEIR_OK) return status;
+    weir_start_request request = {
+        .storage = run->storage,
+        .declared = run->declared,
+        .code_hash = options->code_hash,
+        .from = options->from_snapshot,
+        .drop_unclaimed = options->drop_unclaimed,
+        .fresh = options->fresh,
+        .retained = WEIR_MAX(options->checkpoints_retained, 1),
+        .settings = options->io.settings,
+        .logger = options->logger,
+    };
+    return weir_archive_open(&request, &run->archive, &run->start, err);
+}
+
+static weir_status lend_environment(weir_run *run, weir_error *err) {
+    const weir_run_options *options = run->options;
+    const weir_snapshot *snapshot = run->start.snapshot;
+    uint32_t groups = options->key_groups;
+    if (groups == 0 && snapshot != NULL && snapshot->manifest->key_groups >= options->parallelism)
+        groups = snapshot->manifest->key_groups;
+    if (groups == 0) groups = weir_default_key_groups(options->parallelism);
+    if (groups < options->parallelism || groups > WEIR_KEY_GROUPS_MAX)
+        return weir_fail(err, WEIR_USAGE, "the maximum parallelism is %u; it has to be from the parallelism, %u, to %d",
+                         groups, options->parallelism, WEIR_KEY_GROUPS_MAX);
+    run->environment = (weir_environment){
+        .plan = run->bound.plan,
+        .key_groups = groups,
+        .clock = weir_system_clock(),
+        .logger = options->logger,
+        .snapshot = snapshot,
+        .resumed = run->start.resumed,
+        .restored_checkpoint = snapshot != NULL ? snapshot->manifest->id : 0,
+        .lineage = run->start.lineage,
+        .keep_open = options->keep_open,
+        .hold_watermarks = options->hold_watermarks,
+        .reject_limit = options->reject_limit != 0 ? options->reject_limit : DEFAULT_REJECT_LIMIT,
+    };
+    bool is_durable = run->storage != NULL && !options->checkpoints_in_memory;
+    weir_bind_history(&run->bound, is_durable ? run->storage->location : NULL, run->start.replaced_lineage,
+                      run->start.rewound);
+    run->stats.resumed_from = run->environment.restored_checkpoint;
+    run->stats.restartable = is_durable;
+    for (uint32_t i = 0; i < run->bound.job->source_count; i++)
+        run->stats.restartable &= !run->bound.job->sources[i]->source.one_shot;
+    return WEIR_OK;
+}
+
+static weir_status restore(weir_run *run, weir_error *err) {
+    const weir_run_options *options = run->options;
+    int64_t started_ns = weir_monotonic_ns();
+    weir_status status = weir_crew_new(options->parallelism, &run->bell, &run->crew, err);
+    if (status == WEIR_OK)
+        status = weir_pipeline_new(&run->environment, weir_crew_waker(run->crew), &run->pipeline, err);
+    weir_store_options store = {.backend = options->backend, .tracks_changes = run->storage != NULL};
+    if (status == WEIR_OK) status = weir_crew_restore(run->crew, run->pipeline, store, err);
+    if (status != WEIR_OK) return status;
+    run->started_ns = weir_monotonic_ns();
+    run->stats.restore_ns = (uint64_t)(run->started_ns - started_ns);
+    run->stats.restored_keys = weir_pipeline_observe(run->pipeline).totals.keys;
+    return WEIR_OK;
+}
+
+static weir_status add_coordinator(weir_run *run, weir_error *err) {
+    const weir_run_options *options = run->options;
+    weir_coordinator_options coordination = {
+        .pipeline = run->pipeline,
+        .archive = run->archive,
+        .storage = run->storage,
+        .requests = &run->requests,
+        .first_id = run->start.next_id,
+        .interval = options->checkpoint_interval > 0 ? options->checkpoint_interval : DEFAULT_INTERVAL_MS,
+        .min_pause = options->checkpoint_min_pause,
+        .longest_outage = options->checkpoint_outage > 0 ? options->checkpoint_outage : DEFAULT_OUTAGE_MS,
+        .settings = options->io.settings,
+        .logger = options->logger,
+    };
+    for (uint32_t i = 0; i < run->bound.job->node_count; i++)
+        coordination.has_commits |= run->bound.job->nodes[i]->sink.commit != NULL;
+    return weir_coordinator_new(&coordination, weir_clock_now(&run->environment.clock), &run->coordinator, err);
+}
+
+static void publish_stats(weir_run *run) {
+    weir_checkpoint_stats checkpoints = weir_coordinator_measure(run->coordinator);
+    pthread_mutex_lock(&run->lock);
+    run->stats.checkpoints = checkpoints.completed;
+    run->stats.checkpoints_failed = checkpoints.failed;
+    run->stats.checkpoint_bytes = checkpoints.total_bytes;
+    run->stats.last_checkpoint_id = checkpoints.last_id;
+    run->stats.last_checkpoint_bytes = checkpoints.last_bytes;
+    run->stats.last_checkpoint_time = checkpoints.last_time;
+    pthread_mutex_unlock(&run->lock);
+}
+
+static void *coordinate(void *argument) {
+    weir_run *run = argument;
+    weir_error outcome = {0}, later;
+    while (outcome.status == WEIR_OK && !weir_coordinator_is_done(run->coordinator)) {
+        weir_bell_listen(&run->bell);
+        if (atomic_load(&run->cancelled)) break;
+        weir_time now = weir_clock_now(&run->environment.clock), again_at;
+        outcome.status = weir_coordinator_step(run->coordinator, now, &again_at, &outcome);
+        publish_stats(run);
+        weir_rest rest = {.until_us = INT64_MAX};
+        weir_rest_until(&rest, &run->environment.clock, again_at);
+        if (outcome.status == WEIR_OK && again_at > now) weir_bell_wait(&run->bell, &rest, 0);
+    }
+    weir_crew_halt(run->crew);
+    if (outcome.status == WEIR_OK) outcome.status = weir_pipeline_failure(run->pipeline, &outcome);
+    weir_status closed = weir_pipeline_close(run->pipeline, outcome.status == WEIR_OK ? &outcome : &later);
+    outcome.status = outcome.status != WEIR_OK ? outcome.status : closed;
+    weir_coordinator_finish(run->coordinator, &outcome);
+
+    pthread_mutex_lock(&run->lock);
+    run->stats.running_ns = (uint64_t)(weir_monotonic_ns() - run->started_ns);
+    run->outcome = outcome;
+    run->is_over = true;
+    pthread_cond_broadcast(&run->ended);
+    pthread_mutex_unlock(&run->lock);
+    return NULL;
+}
+
+static weir_status start(weir_run *run, weir_error *err) {
+    weir_status status = weir_bell_init(&run->bell, err);
+    if (status == WEIR_OK) status = weir_bind_job(run->options, &run->bound, err);
+    if (status == WEIR_OK) status = open_storage(run, err);
+    if (status == WEIR_OK) status = choose_start(run, err);
+    if (status == WEIR_OK) status = lend_environment(run, err);
+    if (status == WEIR_OK) status = restore(run, err);
+    /* A missing input must not cost the checkpoints that --fresh replaces, and sinks stage output under a durable
+     * lineage. */
+    if (status == WEIR_OK) status = weir_pipeline_open_sources(run->pipeline, err);
+    if (status == WEIR_OK) status = weir_archive_begin(run->archive, err);
+    if (status == WEIR_OK) status = weir_pipeline_open_tasks(run->pipeline, err);
+    if (status == WEIR_OK) status = add_coordinator(run, err);
+    if (status == WEIR_OK) status = weir_crew_start(run->crew, err);
+    if (status == WEIR_OK) status = weir_thread_start(&run->thread, "weir-coordinate", coordinate, run, err);
+    run->has_thread = status == WEIR_OK;
+    return status;
+}
+
+weir_status weir_run_start(const weir_run_options *options, weir_run **out, weir_error *err) {
+    weir_run *run = *out = aligned_alloc(_Alignof(weir_run), sizeof *run);
+    if (run == NULL) return weir_out_of_memory(err);
+    *run = (weir_run){.options = options,
+                      .requests.lock = PTHREAD_MUTEX_INITIALIZER,
+                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                      .ended = PTHREAD_COND_INITIALIZER};
+    weir_status status = start(run, err);
+    if (status == WEIR_OK) return WEIR_OK;
+    weir_error later;
+    if (run->crew != NULL) weir_crew_halt(run->crew);
+    if (run->pipeline != NULL) weir_pipeline_close(run->pipeline, &later);
+    weir_run_free(run);
+    *out = NULL;
+    return status;
+}
+
+/* Ending */
+
+bool weir_run_wait(weir_run *run, weir_duration timeout) {
+    int64_t until_ns = weir_monotonic_ns() + WEIR_MIN(timeout, WEIR_DAYS(365)) * 1000000;
+    struct timespec until = {until_ns / 1000000000, until_ns % 1000000000};
+    pthread_mutex_lock(&run->lock);
+    for (int timed_out = 0; !run->is_over && timed_out == 0;)
+        timed_out = pthread_cond_clockwait(&run->ended, &run->lock, CLOCK_MONOTONIC, &until);
+    bool is_over = run->is_over;
+    pthread_mutex_unlock(&run->lock);
+    return is_over;
+}
+
+weir_status weir_run_finish(weir_run *run, weir_error *err) {
+    if (run->has_thread) pthread_join(run->thread, NULL);
+    run->has_thread = false;
+    *err = run->outcome;
+    return err->status;
+}
+
+void weir_run_free(weir_run *run) {
+    if (run == NULL) return;
+    weir_error ignored;
+    weir_run_cancel(run);
+    weir_run_finish(run, &ignored);
+    weir_pipeline_free(run->pipeline);
+    weir_crew_free(run->crew);
+    weir_coordinator_free(run->coordinator);
+    weir_requests_destroy(&run->requests);
+    weir_archive_free(run->archive);
+    weir_storage_free(run->storage);
+    weir_manifest_free(run->declared);
+    weir_job_free(run->bound.job);
+    weir_bell_destroy(&run->bell);
+    free(run);
+}
+
+/* From any thread */
+
+weir_status weir_run_trigger(weir_run *run, const weir_trigger *trigger, uint64_t *ticket, weir_error *err) {
+    weir_status status = weir_requests_add(&run->requests, trigger, ticket, err);
+    weir_bell_ring(&run->bell);
+    return status;
+}
+
+bool weir_run_poll(weir_run *run, uint64_t ticket, weir_outcome *outcome) {
+    return weir_requests_poll(&run->requests, ticket, outcome);
+}
+
+void weir_run_stop(weir_run *run) {
+    uint64_t ticket;
+    weir_error ignored;
+    weir_run_trigger(run, &(weir_trigger){.then = WEIR_THEN_STOP}, &ticket, &ignored);
+}
+
+void weir_run_cancel(weir_run *run) {
+    atomic_store(&run->cancelled, true);
+    weir_bell_ring(&run->bell);
+}
+
+weir_run_stats weir_run_measure(weir_run *run) {
+    weir_pipeline_status seen = weir_pipeline_observe(run->pipeline);
+    pthread_mutex_lock(&run->lock);
+    weir_run_stats stats = run->stats;
+    if (!run->is_over) stats.running_ns = (uint64_t)(weir_monotonic_ns() - run->started_ns);
+    pthread_mutex_unlock(&run->lock);
+    stats.records_read = seen.totals.records_read;
+    stats.records_written = seen.totals.records_written;
+    stats.records_rejected = seen.records_rejected;
+    stats.keys = seen.totals.keys;
+    stats.state_bytes = seen.totals.store.memory_bytes;
+    stats.longest_pause_ns = seen.longest_pause_ns;
+    return stats;
+}
+
+bool weir_run_describe_crash(char *text, size_t capacity) {
+    const weir_task *task = weir_crew_current_task();
+    weir_buf place = {0};
+    bool known = task != NULL && weir_task_describe_position(task, &place);
+    if (known) snprintf(text, capacity, "%.*s", (int)place.size, (const char *)place.data);
+    weir_buf_destroy(&place);
+    return known;
+}

@@ -1,0 +1,195 @@
+/* What a worker does next: later stages first, as they free rounds; then new rounds; upkeep in between. */
+#include <weir/arithmetic.h>
+
+#include "base/error.h"
+#include "task/schedule.h"
+
+/* While records flow, a slice of a snapshot or of expiry is followed by at least this long for them. */
+enum { BETWEEN_SLICES_US = 500 };
+
+static void report(weir_pipeline *pipeline, weir_worker *worker, uint32_t stage) {
+    weir_stage_status status = stage != 0 ? weir_task_stage_status(worker->task, stage) : (weir_stage_status){0};
+    weir_task_stats stats = weir_task_measure(worker->task);
+    pthread_mutex_lock(&pipeline->lock);
+    worker->stages[stage] = status;
+    worker->stats = stats;
+    pthread_mutex_unlock(&pipeline->lock);
+}
+
+static void note_pause(weir_pipeline *pipeline, weir_worker *worker, int64_t since_ns) {
+    uint64_t pause_ns = (uint64_t)(weir_monotonic_ns() - since_ns);
+    pthread_mutex_lock(&pipeline->lock);
+    worker->longest_pause_ns = WEIR_MAX(worker->longest_pause_ns, pause_ns);
+    pthread_mutex_unlock(&pipeline->lock);
+}
+
+/* Rounds */
+
+static void fail_at(weir_pipeline *pipeline, uint64_t number, uint32_t position, const weir_error *err) {
+    pthread_mutex_lock(&pipeline->lock);
+    uint64_t stop_round = atomic_load(&pipeline->stop_round);
+    if (number + 1 < stop_round || (number + 1 == stop_round && position < pipeline->failed_position)) {
+        pipeline->failure = *err;
+        pipeline->failed_position = position;
+        atomic_store(&pipeline->stop_round, number + 1);
+    }
+    pthread_mutex_unlock(&pipeline->lock);
+}
+
+static weir_slot *slot_at(weir_pipeline *pipeline, uint64_t number) {
+    if (number >= atomic_load(&pipeline->issued) || number >= atomic_load(&pipeline->stop_round)) return NULL;
+    return pipeline->ring[number % WEIR_RING_SIZE];
+}
+
+static bool is_fed(const weir_plan *plan, const weir_slot *slot, uint32_t stage) {
+    for (uint32_t i = 0; i < plan->stages[stage].exchange_count; i++)
+        if (atomic_load(&slot->producers[plan->exchanges[plan->stages[stage].first_exchange + i].from_stage]) != 0)
+            return false;
+    return true;
+}
+
+static weir_status run_stage(weir_pipeline *pipeline, uint32_t index, uint32_t stage, bool *worked, weir_error *err) {
+    weir_worker *worker = &pipeline->workers[index];
+    uint64_t number = worker->cursors[stage];
+    weir_slot *slot = slot_at(pipeline, number);
+    if (slot == NULL || slot->is_barrier || !is_fed(pipeline->plan, slot, stage)) return WEIR_OK;
+    if (stage != 0 || slot->owner == (int)index) {
+        uint32_t position;
+        weir_status status = weir_task_run(worker->task, stage, &slot->round, &position, err);
+        if (status == WEIR_BAD_RECORD)
+            fail_at(pipeline, number, position, err);
+        else if (status != WEIR_OK)
+            return status;
+        report(pipeline, worker, stage);
+        worker->tidy_at = WEIR_TIME_MIN;
+        if (atomic_fetch_sub(&slot->producers[stage], 1) == 1 && pipeline->plan->stages[stage].sends)
+            weir_wake_workers(pipeline, index);
+    }
+    *worked = true;
+    worker->cursors[stage]++;
+    weir_pass_round(pipeline, slot, index, 1);
+    return WEIR_OK;
+}
+
+/* A worker's stages share a store, so they take a barrier together. */
+static weir_status pass_barrier(weir_pipeline *pipeline, uint32_t index, bool *worked, weir_error *err) {
+    weir_worker *worker = &pipeline->workers[index];
+    uint32_t stages = pipeline->plan->stage_count;
+    weir_slot *slot = slot_at(pipeline, worker->cursors[0]);
+    if (slot == NULL || !slot->is_barrier) return WEIR_OK;
+    for (uint32_t stage = 1; stage < stages; stage++)
+        if (worker->cursors[stage] != worker->cursors[0]) return WEIR_OK;
+    int64_t started_ns = weir_monotonic_ns();
+    weir_status status = weir_task_barrier(worker->task, &pipeline->barrier, err);
+    if (status != WEIR_OK) return status;
+    note_pause(pipeline, worker, started_ns);
+    *worked = worker->is_snapshotting = true;
+    for (uint32_t stage = 0; stage < stages; stage++) worker->cursors[stage]++;
+    weir_pass_round(pipeline, slot, index, stages);
+    return WEIR_OK;
+}
+
+static weir_status run_rounds(weir_pipeline *pipeline, uint32_t index, bool *worked, weir_error *err) {
+    /* Others wait for stage 0, and it is short. */
+    weir_status status = run_stage(pipeline, index, 0, worked, err);
+    if (status != WEIR_OK || *worked) return status;
+    weir_time timer = weir_task_next_timer(pipeline->workers[index].task);
+    bool wants_tick = timer != WEIR_TIME_MAX && timer <= weir_clock_now(&pipeline->environment->clock);
+    pthread_mutex_lock(&pipeline->lock);
+    status = weir_issue_next(pipeline, index, wants_tick, worked, err);
+    pthread_mutex_unlock(&pipeline->lock);
+    for (uint32_t stage = pipeline->plan->stage_count; status == WEIR_OK && !*worked && stage-- > 1;)
+        status = run_stage(pipeline, index, stage, worked, err);
+    return status == WEIR_OK && !*worked ? pass_barrier(pipeline, index, worked, err) : status;
+}
+
+/* Snapshots and upkeep */
+
+static void hand_in_share(weir_pipeline *pipeline, weir_worker *worker, const weir_manifest *share, weir_status status,
+                          weir_error *err) {
+    worker->is_snapshotting = false;
+    report(pipeline, worker, 0);
+    pthread_mutex_lock(&pipeline->lock);
+    if (status == WEIR_OK) status = weir_manifest_merge(pipeline->snapshot, share, err);
+    if (status != WEIR_OK && pipeline->snapshot_error.status == WEIR_OK) pipeline->snapshot_error = *err;
+    bool all_in = --pipeline->shares_left == 0;
+    pthread_mutex_unlock(&pipeline->lock);
+    if (all_in) weir_wake_coordinator(pipeline);
+}
+
+static bool write_snapshot(weir_pipeline *pipeline, weir_worker *worker) {
+    weir_progress progress;
+    const weir_manifest *share;
+    weir_error err;
+    int64_t started_ns = weir_monotonic_ns();
+    weir_status status = weir_task_snapshot_step(worker->task, &progress, &share, &err);
+    if (progress == WEIR_PROGRESS_DONE) hand_in_share(pipeline, worker, share, status, &err);
+    note_pause(pipeline, worker, started_ns);
+    return progress != WEIR_PROGRESS_WAITING;
+}
+
+static weir_status conclude(weir_pipeline *pipeline, uint32_t index, weir_error *err) {
+    weir_worker *worker = &pipeline->workers[index];
+    int64_t started_ns = weir_monotonic_ns();
+    weir_status status = weir_task_conclude(worker->task, pipeline->completed, pipeline->commits, err);
+    if (status == WEIR_OK && index == 0 && pipeline->commits) {
+        pthread_mutex_lock(&pipeline->cut_lock);
+        status = weir_feed_confirm(pipeline->feed, pipeline->barrier.request.id, err);
+        weir_unlock_feed(pipeline, index, false);
+    }
+    if (status != WEIR_OK) return status;
+    note_pause(pipeline, worker, started_ns);
+    worker->tidy_at = WEIR_TIME_MIN;
+    pthread_mutex_lock(&pipeline->lock);
+    bool all_heard = --pipeline->conclusions_left == 0;
+    pthread_mutex_unlock(&pipeline->lock);
+    if (all_heard) weir_wake_coordinator(pipeline);
+    return WEIR_OK;
+}
+
+static weir_status keep_up(weir_pipeline *pipeline, weir_worker *worker, bool *more, weir_error *err) {
+    *more = worker->is_snapshotting && write_snapshot(pipeline, worker);
+    weir_status status = weir_deferrals_check(&worker->deferrals, err);
+    weir_time now = weir_clock_now(&pipeline->environment->clock);
+    if (status == WEIR_OK && worker->tidy_at <= now) {
+        status = weir_task_tidy(worker->task, &worker->tidy_at, err);
+        report(pipeline, worker, 0);
+        *more |= worker->tidy_at <= now;
+    }
+    worker->kept_up_at_us = weir_clock_steady_us(&pipeline->environment->clock);
+    return status;
+}
+
+static weir_status step(weir_pipeline *pipeline, uint32_t index, bool *worked, weir_rest *rest, weir_error *err) {
+    weir_worker *worker = &pipeline->workers[index];
+    *worked = atomic_load(&worker->must_conclude);
+    if (*worked) {
+        atomic_store(&worker->must_conclude, false);
+        return conclude(pipeline, index, err);
+    }
+    bool more = false;
+    const weir_clock *clock = &pipeline->environment->clock;
+    weir_time started = weir_clock_now(clock);
+    bool is_overdue = weir_clock_steady_us(clock) - worker->kept_up_at_us >= BETWEEN_SLICES_US;
+    weir_status status = is_overdue ? keep_up(pipeline, worker, &more, err) : WEIR_OK;
+    if (status == WEIR_OK) status = run_rounds(pipeline, index, worked, err);
+    if (status != WEIR_OK || *worked || (*worked = weir_cut_step(pipeline, index, rest))) return status;
+    if (!is_overdue) status = keep_up(pipeline, worker, &more, err);
+    *worked = more;
+    weir_rest_until(rest, clock, worker->tidy_at);
+    /* A timer that is due already waits for a round, and the rounds in flight wake the worker as they end. */
+    weir_time timer = weir_task_next_timer(worker->task);
+    if (timer > started) weir_rest_until(rest, clock, timer);
+    return status;
+}
+
+bool weir_pipeline_step(weir_pipeline *pipeline, uint32_t worker, weir_rest *rest) {
+    *rest = (weir_rest){.until_us = INT64_MAX};
+    if (atomic_load(&pipeline->stop_round) == 0) return false;
+    bool worked = false;
+    weir_error err;
+    if (step(pipeline, worker, &worked, rest, &err) == WEIR_OK) return worked;
+    weir_pipeline_fail(pipeline, &err);
+    *rest = (weir_rest){.until_us = INT64_MAX};
+    return false;
+}
