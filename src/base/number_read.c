@@ -1,5 +1,5 @@
 /* A text is read twice, with a point and with a comma for its decimal mark. It is ambiguous if both readings work. */
-#include "base/cursor.h"
+#include "base/scanner.h"
 #include "base/decimal.h"
 #include "base/floating.h"
 #include "base/number.h"
@@ -15,14 +15,14 @@ typedef struct reading {
     bool has_punctuation;
 } reading;
 
-static int take_digits(weir_cursor *text, reading *number) {
+static int take_digits(weir_scanner *text, reading *number) {
     const char *start = text->at;
     for (; text->at < text->end && weir_is_digit(*text->at); text->at++)
         if (number->count > 0 || *text->at != '0') number->digits[number->count++] = *text->at;
     return (int)(text->at - start);
 }
 
-static const char *take_separator(weir_cursor *text, char mark) {
+static const char *take_separator(weir_scanner *text, char mark) {
     static const char *const separators[] = {",", ".", " ", "'", "\u00A0", "\u202F", "\u2009", "\u2019"};
     if (text->at == text->end || *text->at == mark) return NULL;
     for (size_t i = 0; i < WEIR_LENGTH(separators); i++)
@@ -31,7 +31,7 @@ static const char *take_separator(weir_cursor *text, char mark) {
 }
 
 /* The groups after the first. They have three digits or, as in India, two in all but the last. */
-static bool take_groups(weir_cursor *text, char mark, int first, reading *number) {
+static bool take_groups(weir_scanner *text, char mark, int first, reading *number) {
     const char *separator = take_separator(text, mark);
     if (separator == NULL) return true;
     if (first == 0 || first > 3 || number->count != first) return false;
@@ -44,7 +44,7 @@ static bool take_groups(weir_cursor *text, char mark, int first, reading *number
     }
 }
 
-static bool take_exponent(weir_cursor *text, reading *number) {
+static bool take_exponent(weir_scanner *text, reading *number) {
     if (!weir_skip_text(text, "e") && !weir_skip_text(text, "E")) return true;
     bool negative = !weir_skip_text(text, "+") && weir_skip_text(text, "-");
     const char *start = text->at;
@@ -56,7 +56,7 @@ static bool take_exponent(weir_cursor *text, reading *number) {
 }
 
 static bool read_with(weir_string string, char mark, reading *number) {
-    weir_cursor text = weir_cursor_of(string);
+    weir_scanner text = weir_scanner_of(string);
     number->count = number->exponent = 0;
     number->has_punctuation = false;
     number->negative = !weir_skip_text(&text, "+") && (weir_skip_text(&text, "-") || weir_skip_text(&text, "\u2212"));

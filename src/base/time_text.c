@@ -3,28 +3,28 @@
 #include <strings.h>
 
 #include "base/calendar.h"
-#include "base/cursor.h"
+#include "base/scanner.h"
 #include "base/decimal.h"
 #include "base/number.h"
 
 static const char not_a_time[] = "is not a time; write one such as 2024-05-01T12:00:00Z, or milliseconds since 1970";
 static const char out_of_range[] = "is too far from 1970 for a time";
 
-static bool take_word(weir_cursor *text, const char *word, size_t size) {
+static bool take_word(weir_scanner *text, const char *word, size_t size) {
     if ((size_t)(text->end - text->at) < size || strncasecmp(text->at, word, size) != 0) return false;
     text->at += size;
     return true;
 }
 
 /* Takes up to `most` digits, and returns how many. */
-static int take_digits(weir_cursor *text, int most, int *value) {
+static int take_digits(weir_scanner *text, int most, int *value) {
     int count = 0;
     for (*value = 0; count < most && weir_is_digit(weir_peek(text)); count++)
         *value = *value * 10 + (*text->at++ - '0');
     return count;
 }
 
-static void skip_spaces(weir_cursor *text) {
+static void skip_spaces(weir_scanner *text) {
     while (weir_skip(text, ' ') || weir_skip_text(text, "\u202F")) continue;
 }
 
@@ -75,7 +75,7 @@ static const char *read_epoch(weir_string text, weir_epoch_unit unit, weir_time 
 
 /* Dates */
 
-static bool take_month_name(weir_cursor *text, int *month) {
+static bool take_month_name(weir_scanner *text, int *month) {
     static const char *const names[] = {"january", "february", "march",     "april",   "may",      "june",
                                         "july",    "august",   "september", "october", "november", "december"};
     if (weir_is_digit(weir_peek(text))) return false;
@@ -97,7 +97,7 @@ static const char *order_day_and_month(int first, int second, weir_date_order or
     return NULL;
 }
 
-static const char *take_last_year(weir_cursor *text, weir_date *date) {
+static const char *take_last_year(weir_scanner *text, weir_date *date) {
     int year;
     int count = take_digits(text, 4, &year);
     date->year = year;
@@ -105,7 +105,7 @@ static const char *take_last_year(weir_cursor *text, weir_date *date) {
     return count == 4 ? NULL : not_a_time;
 }
 
-static const char *take_date(weir_cursor *text, weir_date_order order, weir_date *date) {
+static const char *take_date(weir_scanner *text, weir_date_order order, weir_date *date) {
     bool negative = weir_skip(text, '-');
     bool is_signed = negative || weir_skip(text, '+');
     if (!is_signed && take_month_name(text, &date->month)) { /* May 1, 2024 */
@@ -137,7 +137,7 @@ static const char *take_date(weir_cursor *text, weir_date_order order, weir_date
 
 /* Clocks and offsets */
 
-static bool take_clock(weir_cursor *text, int *ms) {
+static bool take_clock(weir_scanner *text, int *ms) {
     int hour;
     int minute;
     int second = 0;
@@ -166,7 +166,7 @@ static bool take_clock(weir_cursor *text, int *ms) {
     return (hour < 24 || *ms == WEIR_DAY_MS) && minute < 60 && (second < 60 || (second == 60 && minute % 15 == 14));
 }
 
-static bool take_offset(weir_cursor *text, int *ms) {
+static bool take_offset(weir_scanner *text, int *ms) {
     *ms = 0;
     if (weir_skip(text, 'Z') || weir_skip(text, 'z')) return true;
     if ((take_word(text, "utc", 3) || take_word(text, "gmt", 3)) && text->at == text->end) return true;
@@ -194,7 +194,7 @@ static const char *place_in_zone(const weir_time_style *style, weir_time *time) 
 
 const char *weir_read_time(weir_string string, const weir_time_style *style, weir_time *out) {
     if (string.size == 0) return not_a_time;
-    weir_cursor text = weir_cursor_of(string);
+    weir_scanner text = weir_scanner_of(string);
     weir_date date;
     const char *problem = take_date(&text, style->order, &date);
     if (problem != NULL) return problem == not_a_time ? read_epoch(string, style->unit, out) : problem;

@@ -32,7 +32,10 @@ typedef struct __attribute__((packed)) weir_layout {
     uint8_t delimiter; /* A space stands for aligned columns. */
     uint8_t newline;   /* LF, or CR where that stands alone. */
     uint8_t flags;
-    uint32_t column_count;
+    uint16_t column_count;
+    uint16_t named_count; /* Rows may leave out the columns after these. */
+    uint32_t header_size;
+    uint64_t header_start; /* Its first bytes. */
     uint64_t header_hash;
     uint16_t column_of[WEIR_FORMAT_FIELDS_MAX];
     uint16_t column_start[64]; /* Of aligned columns, in characters. */
@@ -51,12 +54,12 @@ weir_status weir_format_head(const weir_input_format *format, weir_format_kind k
                              weir_layout *layout, weir_cut *head, weir_error *err);
 
 /* Finds the last end of a record in `bytes`, which start at a record. A size of 0 asks for more bytes. With `at_end`,
- * it takes all. WEIR_REFUSED if the first record is already past WEIR_RECORD_TEXT_MAX. Needs no padding. */
+ * their end is one. A cut is at most WEIR_RECORD_TEXT_MAX: WEIR_REFUSED if the first record is longer. No padding. */
 weir_status weir_format_cut(const weir_layout *layout, weir_bytes bytes, bool at_end, weir_cut *cut, weir_error *err);
 
 /* One thread's working memory, for any format. All-zero is ready. */
 typedef struct weir_decoder {
-    struct weir_json_parser *json;
+    struct weir_json_reader *json;
     weir_buf memory;
 } weir_decoder;
 

@@ -22,6 +22,7 @@ typedef struct weir_format_options {
     const char *encoding;     /* Of input, as iconv names it. */
     const char *dialect;      /* Of CSV output: "exact" or "excel". */
     bool zone_is_required;    /* The job has calendar windows, so a time with no zone is not taken for UTC. */
+    bool non_finite;          /* Reads and writes NaN and the infinities, as a tool that shows state must. */
 } weir_format_options;
 
 /* "csv" or "jsonl". Fails with WEIR_USAGE. */
@@ -30,5 +31,10 @@ weir_status weir_format_named(const char *name, weir_format_kind *out, weir_erro
 weir_format_kind weir_format_of_path(const char *path);
 /* "csv" or "jsonl". */
 const char *weir_format_extension(weir_format_kind kind);
+
+/* The place of `text` among `names`, which end with NULL, counted from 1, or 0 if `text` is NULL. Fails with
+ * WEIR_USAGE. */
+weir_status weir_format_choice(const char *option, const char *text, const char *const *names, int *out,
+                               weir_error *err);
 
 #endif
