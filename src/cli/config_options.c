@@ -18,10 +18,7 @@ static weir_status add_column(void *target, const char *text, weir_error *err) {
 }
 
 static weir_status set_format(void *field, const char *text, weir_error *err) {
-    int index;
-    weir_status status = weir_choose("csv|jsonl", text, &index, err);
-    *(weir_format_kind *)field = index == 0 ? WEIR_FORMAT_CSV : WEIR_FORMAT_JSONL;
-    return status;
+    return weir_format_named(text, field, err);
 }
 
 static weir_status set_parallelism(void *field, const char *text, weir_error *err) {
@@ -78,6 +75,20 @@ const weir_option weir_config_options[] = {
      .help = "The format of the input, where its name does not tell."},
     {.name = "output-format", .value = "csv|jsonl", SETS(set_format, run.io.format.output),
      .help = "The format of the output, where its name does not tell. By default, that of the input."},
+    {.name = "delimiter", .value = "CHARACTER", SETS(weir_set_text, run.io.format.delimiter),
+     .help = "The delimiter of CSV input, or tab or spaces, if it is not found from the header."},
+    {.name = "decimal-mark", .value = "point|comma", SETS(weir_set_text, run.io.format.decimal_mark),
+     .help = "Whether 1,234 is over a thousand (point) or just over one (comma)."},
+    {.name = "date-order", .value = "dmy|mdy", SETS(weir_set_text, run.io.format.date_order),
+     .help = "Whether 01/02/2024 is in February (dmy) or in January (mdy)."},
+    {.name = "epoch-unit", .value = "s|ms|us|ns", SETS(weir_set_text, run.io.format.epoch_unit),
+     .help = "What a number in a time field counts since 1970."},
+    {.name = "time-zone", .value = "ZONE", SETS(weir_set_text, run.io.format.time_zone),
+     .help = "The zone of times that name none, such as Europe/Paris. By default, UTC."},
+    {.name = "encoding", .value = "NAME", SETS(weir_set_text, run.io.format.encoding),
+     .help = "The encoding of input that is not UTF-8, such as windows-1252 or utf-16."},
+    {.name = "dialect", .value = "exact|excel", SETS(weir_set_text, run.io.format.dialect),
+     .help = "Write CSV as exact data (the default), or to be opened in a spreadsheet."},
     {.name = "rejects", .value = "FILE", SETS(weir_set_text, run.rejects),
      .help = "Write records that fail here, with their cause, instead of stopping."},
 

@@ -16,14 +16,6 @@ weir_status weir_set_text(void *field, const char *text, weir_error *err) {
     return WEIR_OK;
 }
 
-weir_status weir_choose(const char *choices, const char *text, int *index, weir_error *err) {
-    weir_string rest = {choices, strlen(choices)}, choice;
-    for (*index = 0; weir_string_split(&rest, '|', &choice); ++*index)
-        if (strlen(text) == choice.size && strncasecmp(text, choice.data, choice.size) == 0) return WEIR_OK;
-    *index = 0;
-    return weir_fail(err, WEIR_USAGE, "'%s' is not one of %s", text, choices);
-}
-
 weir_status weir_set_switch(void *field, const char *text, weir_error *err) {
     int index;
     weir_status status = weir_choose("false|true", text, &index, err);

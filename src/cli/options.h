@@ -6,6 +6,8 @@
 #include <weir/buffer.h>
 #include <weir/error.h>
 
+#include "base/choice.h"
+
 /* Parses `text` into a field. The message of a failure says what was expected. */
 typedef weir_status weir_option_setter(void *field, const char *text, weir_error *err);
 
@@ -30,8 +32,6 @@ weir_option_setter weir_set_duration; /* weir_duration, above 0 */
 weir_option_setter weir_set_delay;    /* weir_duration, from 0 */
 weir_option_setter weir_set_size;     /* uint64_t, above 0 */
 
-/* Finds `text` in "a|b|c", ignoring case. */
-weir_status weir_choose(const char *choices, const char *text, int *index, weir_error *err);
 /* Sets the option's field of `target`. A failure names the option as `typed`. */
 weir_status weir_option_apply(const weir_option *option, void *target, const char *typed, const char *text,
                               weir_error *err);

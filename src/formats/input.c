@@ -173,15 +173,12 @@ static weir_status read_delimiter(const char *text, uint8_t *out, weir_error *er
 }
 
 static weir_status read_style(const weir_format_options *options, weir_value_style *style, weir_error *err) {
-    static const char *const marks[] = {"point", "comma", NULL};
-    static const char *const orders[] = {"dmy", "mdy", NULL};
-    static const char *const units[] = {"s", "ms", "us", "ns", NULL};
     int mark;
     int order;
     int unit;
-    if (weir_format_choice("--decimal-mark", options->decimal_mark, marks, &mark, err) != WEIR_OK ||
-        weir_format_choice("--date-order", options->date_order, orders, &order, err) != WEIR_OK ||
-        weir_format_choice("--epoch-unit", options->epoch_unit, units, &unit, err) != WEIR_OK)
+    if (weir_format_choice("--decimal-mark", "point|comma", options->decimal_mark, &mark, err) != WEIR_OK ||
+        weir_format_choice("--date-order", "dmy|mdy", options->date_order, &order, err) != WEIR_OK ||
+        weir_format_choice("--epoch-unit", "s|ms|us|ns", options->epoch_unit, &unit, err) != WEIR_OK)
         return WEIR_USAGE;
     style->mark = mark == 0 ? WEIR_MARK_USUALLY_POINT : mark == 1 ? WEIR_MARK_POINT : WEIR_MARK_COMMA;
     style->non_finite = options->non_finite;

@@ -2,25 +2,21 @@
 
 #include <strings.h>
 
-weir_status weir_format_choice(const char *option, const char *text, const char *const *names, int *out,
-                               weir_error *err) {
+#include "base/choice.h"
+#include "base/error.h"
+
+weir_status weir_format_choice(const char *option, const char *choices, const char *text, int *out, weir_error *err) {
     *out = 0;
     if (text == NULL) return WEIR_OK;
-    for (int i = 0; names[i] != NULL; i++) {
-        *out = i + 1;
-        if (strcasecmp(text, names[i]) == 0) return WEIR_OK;
-    }
-    weir_fail(err, WEIR_USAGE, "%s cannot be '%s'; it is %s", option, text, names[0]);
-    for (int i = 1; names[i] != NULL; i++)
-        weir_fail(err, WEIR_USAGE, "%s%s%s", err->message, names[i + 1] != NULL ? ", " : " or ", names[i]);
-    return WEIR_USAGE;
+    if (weir_choose(choices, text, out, err) != WEIR_OK) return weir_error_prefix(err, "%s", option);
+    ++*out;
+    return WEIR_OK;
 }
 
 weir_status weir_format_named(const char *name, weir_format_kind *out, weir_error *err) {
-    int kind;
-    weir_status status =
-        weir_format_choice("the format", name, (const char *const[]){"csv", "jsonl", NULL}, &kind, err);
-    if (status == WEIR_OK) *out = (weir_format_kind)kind;
+    int index;
+    weir_status status = weir_choose("csv|jsonl", name, &index, err);
+    *out = index == 0 ? WEIR_FORMAT_CSV : WEIR_FORMAT_JSONL;
     return status;
 }
 

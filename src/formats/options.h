@@ -32,9 +32,7 @@ weir_format_kind weir_format_of_path(const char *path);
 /* "csv" or "jsonl". */
 const char *weir_format_extension(weir_format_kind kind);
 
-/* The place of `text` among `names`, which end with NULL, counted from 1, or 0 if `text` is NULL. Fails with
- * WEIR_USAGE. */
-weir_status weir_format_choice(const char *option, const char *text, const char *const *names, int *out,
-                               weir_error *err);
+/* Like weir_choose, but it counts from 1, and gives 0 if `text` is NULL. */
+weir_status weir_format_choice(const char *option, const char *choices, const char *text, int *out, weir_error *err);
 
 #endif

@@ -117,8 +117,7 @@ static void compile(compiler *with, const weir_type *type) {
 weir_status weir_output_format_new(const weir_format_options *options, weir_format_kind kind, const weir_type *type,
                                    weir_arena *arena, const weir_output_format **out, weir_error *err) {
     int dialect;
-    weir_status status =
-        weir_format_choice("--dialect", options->dialect, (const char *const[]){"exact", "excel", NULL}, &dialect, err);
+    weir_status status = weir_format_choice("--dialect", "exact|excel", options->dialect, &dialect, err);
     if (status != WEIR_OK) return status;
     weir_output_format *format = weir_arena_zeroed(arena, 1, sizeof *format);
     if (format == NULL) return weir_out_of_memory(err);
