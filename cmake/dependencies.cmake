@@ -11,6 +11,7 @@ endfunction()
 weir_require(libxxhash)
 weir_require(liblz4)
 weir_require(libzstd)
+weir_require(zlib)
 weir_require(yaml-0.1)
 weir_require(simdjson)
 

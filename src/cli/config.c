@@ -92,6 +92,8 @@ weir_status weir_config_parse(weir_run_config *config, char *const *argv, weir_e
         return err->status;
     config->run.inputs = settings_of(&config->inputs);
     config->run.outputs = settings_of(&config->outputs);
+    config->run.io.skip_files = settings_of(&config->skip_files);
+    config->run.io.new_files = settings_of(&config->new_files);
     config->run.io.format.columns = settings_of(&config->columns);
     config->run.io.settings = settings_of(&config->settings);
     if (config->run.checkpoints_in_memory && config->run.checkpoint_dir != NULL)
@@ -106,6 +108,8 @@ void weir_config_destroy(weir_run_config *config) {
     free(config->inputs.items);
     free(config->outputs.items);
     free(config->columns.items);
+    free(config->skip_files.items);
+    free(config->new_files.items);
     free(config->settings.items);
     weir_arena_destroy(&config->arena);
 }

@@ -26,6 +26,8 @@ typedef struct weir_run_config {
     weir_setting_list inputs;
     weir_setting_list outputs;
     weir_setting_list columns;
+    weir_setting_list skip_files;
+    weir_setting_list new_files;
     weir_setting_list settings;
     weir_arena arena;
 } weir_run_config;

@@ -10,7 +10,7 @@
 bool weir_is_file_output(const weir_operator_info *sink);
 
 /* Moves aside what was committed at `location` after `target`, and logs where it went. Can be repeated after a crash.
- * Refuses output that is in use, or that belongs to a lineage other than the target's. */
+ * Refuses output that is in use, and leaves that of other jobs alone. */
 weir_status weir_rewind_output(const char *location, const weir_manifest *target, weir_settings settings,
                                const weir_logger *logger, weir_error *err);
 

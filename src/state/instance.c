@@ -69,6 +69,20 @@ static saved_items items_of(const weir_operator_info *saved, const weir_state_in
     return items;
 }
 
+weir_status weir_saved_items_each(const weir_operator_info *saved, const weir_state_info *state,
+                                  weir_item_visitor *visit, void *context, weir_error *err) {
+    weir_status status = WEIR_OK;
+    for (size_t i = 0; i < saved->instances.count && status == WEIR_OK; i++) {
+        saved_items items = items_of(saved, state, saved->instances.items[i].bytes);
+        for (; items.count > 0 && !items.reader.failed && status == WEIR_OK; items.count--) {
+            weir_item item = take_item(&items.reader);
+            if (!items.reader.failed) status = visit(context, &item, err);
+        }
+        if (items.reader.failed) status = weir_fail(err, WEIR_CORRUPT, "the saved state '%s' is damaged", state->name);
+    }
+    return status;
+}
+
 /* Adds those from place `first` up to `end`. `plan` may be NULL. */
 static bool add_items(weir_part *part, saved_items items, const weir_evolution *plan, uint64_t first, uint64_t end) {
     weir_buf *evolved = &part->states->value_bytes;

@@ -31,5 +31,8 @@ weir_status weir_states_write_timer(weir_states *states, weir_time_domain domain
 
 /* Replaces the operator state with exactly what one instance saved, given the bytes of its weir_instance_info. */
 weir_status weir_states_load_instance(weir_states *states, weir_bytes bytes, weir_error *err);
+/* Visits what all instances of a saved operator hold in one of its operator states. */
+weir_status weir_saved_items_each(const weir_operator_info *saved, const weir_state_info *state,
+                                  weir_item_visitor *visit, void *context, weir_error *err);
 
 #endif

@@ -42,6 +42,11 @@ static inline const char *weir_last_part(const char *name) {
     return slash != NULL ? slash + 1 : name;
 }
 
+/* Only root may look into the last one, which is at the top of many volumes. */
+static inline bool weir_is_child_name(const char *name) {
+    return strcmp(name, ".") != 0 && strcmp(name, "..") != 0 && strcmp(name, "lost+found") != 0;
+}
+
 /* Whether `name`, or a name below it, may start with `prefix`. */
 static inline bool weir_may_hold_matches(const char *name, const char *prefix) {
     return weir_starts_with(name, prefix) || (weir_starts_with(prefix, name) && prefix[strlen(name)] == '/');

@@ -161,9 +161,7 @@ static weir_status walk_entry(const tree_walk *walk, char *path, weir_error *err
 }
 
 static int is_child(const struct dirent *entry) {
-    /* Only root may look into the last one, which is at the top of many volumes. */
-    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
-           strcmp(entry->d_name, "lost+found") != 0;
+    return weir_is_child_name(entry->d_name);
 }
 
 static weir_status walk_directory(const tree_walk *walk, const char *directory, weir_error *err) {
