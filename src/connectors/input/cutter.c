@@ -11,16 +11,16 @@ enum { CHUNK_VERSION = 1, CHUNK_BYTES = 128 << 10, HEAD_BYTES = 16 << 10 };
 weir_status weir_cutter_init(weir_cutter *cutter, const weir_text_input *input, weir_origin origin, const char *name,
                              weir_error *err) {
     *cutter = (weir_cutter){.input = input, .name = name};
-    return weir_feed_init(&cutter->feed, origin, input->endpoint->options->format.encoding, err);
+    return weir_inflow_init(&cutter->inflow, origin, input->endpoint->options->format.encoding, err);
 }
 
 void weir_cutter_destroy(weir_cutter *cutter) {
-    weir_feed_destroy(&cutter->feed);
+    weir_inflow_destroy(&cutter->inflow);
     weir_buf_destroy(&cutter->ahead);
 }
 
 static weir_status read_into(weir_cutter *cutter, size_t size, weir_buf *out, weir_error *err) {
-    weir_status status = weir_feed_read(&cutter->feed, size, out, &cutter->dry, err);
+    weir_status status = weir_inflow_read(&cutter->inflow, size, out, &cutter->dry, err);
     return status == WEIR_OK ? WEIR_OK : weir_error_prefix(err, "%s", cutter->name);
 }
 
@@ -107,7 +107,7 @@ weir_status weir_cutter_skip_to(weir_cutter *cutter, uint64_t offset, weir_error
 
 weir_status weir_cutter_jump_to(weir_cutter *cutter, uint64_t offset, uint64_t chain, weir_error *err) {
     uint64_t block = offset - offset % WEIR_DIGEST_BLOCK;
-    if (block > cutter->digest.offset + cutter->ahead.size && weir_feed_seek(&cutter->feed, block)) {
+    if (block > cutter->digest.offset + cutter->ahead.size && weir_inflow_seek(&cutter->inflow, block)) {
         cutter->ahead.size = 0;
         cutter->digest.offset = block;
         cutter->digest.chain = chain;

@@ -5,7 +5,7 @@
 
 #include "connectors/endpoint.h"
 #include "connectors/input/digest.h"
-#include "connectors/input/feed.h"
+#include "connectors/input/inflow.h"
 #include "formats/format.h"
 
 /* The `config` of the file and stream sources. */
@@ -18,7 +18,7 @@ typedef struct weir_text_input {
 typedef struct weir_cutter {
     const weir_text_input *input;
     const char *name; /* As the user knows it. Borrowed. */
-    weir_feed feed;
+    weir_inflow inflow;
     bool dry;       /* The last read found no more. */
     weir_buf ahead; /* Read, and not yet passed. */
     bool has_layout;

@@ -45,11 +45,11 @@ static bool is_quiet(const weir_known_file *file) {
 static bool has_ended(const file_source *self, const weir_known_file *file) {
     const weir_probe *probe = &self->probe;
     if (self->input.selection.is_remote) return true;
-    if (weir_probe_is_packed(probe) && !weir_feed_is_cut_short(&probe->cutter.feed)) return true;
+    if (weir_probe_is_packed(probe) && !weir_inflow_is_cut_short(&probe->cutter.inflow)) return true;
     bool may_grow = (self->input.options->follow || file->mark.grows) && !file->adrift;
     weir_file_facts now;
     return !(may_grow && !is_quiet(file)) && !weir_has_writer(probe->fd) && weir_facts_of(probe->fd, &now) &&
-           now.size == probe->cutter.feed.position;
+           now.size == probe->cutter.inflow.position;
 }
 
 static void keep_open(file_source *self, weir_known_file *file) {
@@ -110,7 +110,7 @@ static void note_progress(file_source *self, weir_bytes text) {
 /* At the end of what the file holds now. */
 static weir_status read_tail(file_source *self, weir_buf *chunk, weir_error *err) {
     weir_cutter *cutter = &self->probe.cutter;
-    bool cut_short = weir_feed_is_cut_short(&cutter->feed);
+    bool cut_short = weir_inflow_is_cut_short(&cutter->inflow);
     bool held = (cut_short || cutter->ahead.size != 0) && !has_ended(self, self->current);
     if (cut_short && !held)
         return weir_fail(err, WEIR_REFUSED,
@@ -137,7 +137,7 @@ static weir_status read_chunk(file_source *self, weir_buf *chunk, weir_error *er
     if (text.size == 0) return read_tail(self, chunk, err);
     note_progress(self, text);
     const weir_cutter *cutter = &self->probe.cutter;
-    if (cutter->dry && cutter->ahead.size == 0 && !weir_feed_is_cut_short(&cutter->feed)) end_turn(self, false);
+    if (cutter->dry && cutter->ahead.size == 0 && !weir_inflow_is_cut_short(&cutter->inflow)) end_turn(self, false);
     return WEIR_OK;
 }
 

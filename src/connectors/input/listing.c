@@ -33,13 +33,14 @@ weir_status weir_selection_init(weir_selection *selection, const char *location,
     if (length == 0 || length >= PATH_MAX / 2 - 1)
         return weir_fail(err, WEIR_USAGE, "an input's path needs 1 to %d characters", PATH_MAX / 2 - 2);
     const char *scheme_end = strstr(location, "://");
+    const char *authority = scheme_end != NULL ? scheme_end + strlen("://") : location;
     selection->is_remote = scheme_end != NULL;
 
     struct stat info;
     bool exists = !selection->is_remote && stat(location, &info) == 0;
     const char *glob = exists ? NULL : strpbrk(location, GLOB_CHARACTERS);
     bool has_slash = location[length - 1] == '/';
-    bool is_bucket = selection->is_remote && strchr(scheme_end + 3, '/') == NULL;
+    bool is_bucket = selection->is_remote && strchr(authority, '/') == NULL;
     if (exists ? S_ISDIR(info.st_mode) : glob == NULL && (has_slash || is_bucket)) {
         snprintf(selection->root, sizeof selection->root, "%s%s", location, has_slash ? "" : "/");
         return WEIR_OK;

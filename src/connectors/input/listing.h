@@ -6,7 +6,7 @@
 
 #include "base/arena.h"
 #include "base/vector.h"
-#include "connectors/input/feed.h"
+#include "connectors/input/inflow.h"
 
 /* A directory, and which names under it are meant. */
 typedef struct weir_selection {

@@ -22,7 +22,7 @@ static weir_status take_prints(weir_probe *probe, weir_error *err) {
         status = weir_cutter_read_ahead(cutter, PEEK_BYTES + cutter->ahead.size, err);
     }
     /* A header or a first record with no line break after it. Whether more will come is for the caller to judge. */
-    if (status == WEIR_OK && !cutter->has_layout && !weir_feed_is_cut_short(&cutter->feed)) {
+    if (status == WEIR_OK && !cutter->has_layout && !weir_inflow_is_cut_short(&cutter->inflow)) {
         weir_error unfinished;
         if (weir_cutter_pass_head(cutter, true, &unfinished) != WEIR_OK || !cutter->has_layout) return WEIR_OK;
         bool ended;
@@ -44,7 +44,7 @@ weir_status weir_probe_open(weir_probe *probe, const weir_file_input *input, con
     else if (origin.fd < 0 || !weir_facts_of(origin.fd, &probe->facts))
         status = weir_fail_errno(err, errno, "cannot open %s", probe->path.text);
     probe->fd = origin.fd;
-    probe->cutter.feed = (weir_feed){0};
+    probe->cutter.inflow = (weir_inflow){0};
     probe->cutter.ahead = (weir_buf){0};
     if (status == WEIR_OK) status = weir_cutter_init(&probe->cutter, input->text, origin, probe->path.text, err);
     return status == WEIR_OK ? take_prints(probe, err) : status;

@@ -35,7 +35,7 @@ weir_status weir_probe_open(weir_probe *probe, const weir_file_input *input, con
 void weir_probe_close(weir_probe *probe);
 
 static inline bool weir_probe_is_packed(const weir_probe *probe) {
-    return probe->cutter.feed.unpacker != NULL;
+    return probe->cutter.inflow.unpacker != NULL;
 }
 
 typedef enum weir_likeness {

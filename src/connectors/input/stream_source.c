@@ -38,12 +38,12 @@ static weir_poll cut_stream(weir_context *ctx, weir_buf *chunk) {
     weir_error err;
     weir_bytes text;
     if (!weir_hook_ok(ctx, weir_cutter_next(cutter, false, chunk, &text, &err), &err)) return WEIR_END;
-    if (!cutter->dry || (cutter->feed.closed && text.size != 0)) return WEIR_MORE;
-    if (!cutter->feed.closed) {
+    if (!cutter->dry || (cutter->inflow.closed && text.size != 0)) return WEIR_MORE;
+    if (!cutter->inflow.closed) {
         weir_wake_on(ctx, self->fd);
         return WEIR_IDLE;
     }
-    if (weir_feed_is_cut_short(&cutter->feed))
+    if (weir_inflow_is_cut_short(&cutter->inflow))
         weir_fail_job(ctx, WEIR_REFUSED, "%s ends in the middle of compressed data or of a character", cutter->name);
     else
         weir_hook_ok(ctx, weir_cutter_next(cutter, true, chunk, &text, &err), &err);

@@ -162,7 +162,8 @@ weir_status weir_outbox_sweep(const weir_outbox *box, weir_error *err) {
 
 weir_file_name weir_path_in(const weir_storage *storage, const char *name) {
     weir_file_name path;
-    snprintf(path.text, sizeof path.text, "%s/%s", storage->location, name);
+    /* What this cuts short is still past PATH_MAX, so the system refuses it. */
+    if (snprintf(path.text, sizeof path.text, "%s/%s", storage->location, name) < 0) path.text[0] = '\0';
     return path;
 }
 
