@@ -23,7 +23,7 @@ static uint64_t draw(trial *run, uint64_t bound) {
     return weir_mix(run->seed++) % bound;
 }
 
-static void maybe_restore(const vector_format *format, trial *run) {
+static void maybe_restore(trial *run) {
     if (run->seed == 0 || run->test == NULL || draw(run, LINES_PER_RESTORE) != 0) return;
     bool saved = draw(run, 4) == 0 ? weir_test_savepoint(run->test) : weir_test_checkpoint(run->test);
     if (saved) weir_test_restore(run->test, .parallelism = (uint32_t)draw(run, PARALLELISM_MAX) + 1);
@@ -32,7 +32,7 @@ static void maybe_restore(const vector_format *format, trial *run) {
 /* What went wrong, or NULL. */
 static const char *run_line(const vector_format *format, trial *run, const vector_line *line) {
     run->result.count = 0;
-    if (format->rescales) maybe_restore(format, run);
+    if (format->restorable) maybe_restore(run);
     if (!format->step(run, line)) return "no such operation";
     if (run->test != NULL && weir_test_error(run->test) != NULL) return weir_test_error(run->test);
     if (line->expected == NULL || strcmp(line->expected, "?") == 0) return NULL;
@@ -66,7 +66,7 @@ static void finish_case(const vector_format *format, vector_case *vectors, tally
         uint64_t seed = weir_hash((weir_bytes){(const uint8_t *)name.data, name.size}) >> 1 | 1;
         trial plain = {.vectors = vectors, .backend = all->backend}, restored = plain;
         restored.seed = seed;
-        bool passed = run_trial(format, plain) && (!format->rescales || run_trial(format, restored));
+        bool passed = run_trial(format, plain) && (!format->restorable || run_trial(format, restored));
         *(passed ? &all->passed : &all->failed) += 1;
     }
     for (size_t i = 0; i < vectors->lines.count; i++) free((void *)vectors->lines.items[i].words.items);

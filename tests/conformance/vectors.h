@@ -37,7 +37,7 @@ typedef struct vector_format {
     void (*start)(trial *run);
     bool (*step)(trial *run, const vector_line *line);
     bool (*applies)(const vector_line *line); /* NULL if all lines do. */
-    bool rescales;                            /* A restore may change the parallelism. */
+    bool restorable;                          /* Restores between its lines must make no difference. */
 } vector_format;
 
 const char *option_text(const trial *run, const char *name); /* "" if the case has no such option. */
