@@ -4,7 +4,8 @@
 #include <dragonbox/dragonbox.h>
 
 weir_scientific weir_double_shortest(double value) {
-    auto decimal = jkj::dragonbox::to_decimal(value, jkj::dragonbox::policy::sign::ignore);
+    namespace policy = jkj::dragonbox::policy;
+    auto decimal = jkj::dragonbox::to_decimal(value, policy::sign::ignore, policy::trailing_zero::ignore);
     return {decimal.significand, decimal.exponent};
 }
 

@@ -15,7 +15,7 @@ typedef struct weir_scientific {
     int exponent;
 } weir_scientific;
 
-/* The fewest digits that read back as the magnitude of `value`, which is finite and not zero. */
+/* The fewest digits that read back as the magnitude of `value`, which is finite and not zero. Zeros may follow them. */
 weir_scientific weir_double_shortest(double value);
 /* False unless all of `text` is a number in C's notation and within a double's range. */
 bool weir_double_from_chars(const char *text, size_t size, double *out);

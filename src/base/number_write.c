@@ -43,31 +43,34 @@ static char *write_wide(char *to, weir_uint128 units, unsigned scale) {
     return to;
 }
 
-char *weir_write_decimal(char *to, weir_decimal value) {
-    weir_int128 units = weir_decimal_units(value);
-    unsigned scale = weir_decimal_scale(value);
-    *to = '-';
-    to += units < 0;
-    weir_uint128 magnitude = units < 0 ? -(weir_uint128)units : (weir_uint128)units;
-    if (WEIR_UNLIKELY(magnitude > UINT64_MAX || scale > 19)) return write_wide(to, magnitude, scale);
-    uint64_t narrow = (uint64_t)magnitude;
+WEIR_INLINE char *write_units(char *to, weir_uint128 units, unsigned scale) {
+    if (WEIR_UNLIKELY(units > UINT64_MAX || scale > 19)) return write_wide(to, units, scale);
+    uint64_t narrow = (uint64_t)units;
     /* Most money has cents, and dividing by a constant is a multiplication. */
     if (scale == 2) return write_fixed(to, narrow / 100, narrow, 2);
     return write_fixed(to, narrow / weir_powers_of_ten[scale], narrow, scale);
 }
 
-/* Very large and very small magnitudes. Like JavaScript, it takes an exponent outside 1e-6 to 1e21. */
-static char *write_far(char *to, weir_scientific number) {
+char *weir_write_decimal(char *to, weir_decimal value) {
+    weir_int128 units = weir_decimal_units(value);
+    *to = '-';
+    return write_units(to + (units < 0), units < 0 ? -(weir_uint128)units : (weir_uint128)units,
+                       weir_decimal_scale(value));
+}
+
+/* Like JavaScript, it takes an exponent outside 1e-6 to 1e21. */
+static char *write_any_double(char *to, weir_scientific number) {
+    for (; number.digits % 10 == 0; number.digits /= 10) number.exponent++;
     char digits[WEIR_NUMBER_ROOM];
     int count = (int)(weir_write_uint64(digits, number.digits) - digits);
     int leading = number.exponent + count - 1;
-    if (leading >= -6 && leading < 21) {
-        if (number.exponent < 0) return write_wide(to, number.digits, (unsigned)-number.exponent);
-        return write_wide(to, number.digits * (weir_uint128)weir_wide_power_of_ten((unsigned)number.exponent), 0);
+    if (leading < -6 || leading >= 21) {
+        to = write_units(to, number.digits, (unsigned)count - 1);
+        *to = 'e';
+        return weir_write_int64(to + 1, leading);
     }
-    to = write_wide(to, number.digits, (unsigned)count - 1);
-    *to = 'e';
-    return weir_write_int64(to + 1, leading);
+    if (number.exponent < 0) return write_units(to, number.digits, (unsigned)-number.exponent);
+    return write_units(to, number.digits * (weir_uint128)weir_wide_power_of_ten((unsigned)number.exponent), 0);
 }
 
 char *weir_write_double(char *to, double value) {
@@ -75,13 +78,22 @@ char *weir_write_double(char *to, double value) {
     *to = '-';
     to += signbit(value) != 0;
     double magnitude = fabs(value);
-    if (WEIR_UNLIKELY(magnitude < 1e-3 || magnitude >= 1e15)) {
-        if (magnitude == 0 || isinf(magnitude)) return stpcpy(to, magnitude == 0 ? "0" : "Infinity");
-        return write_far(to, weir_double_shortest(magnitude));
-    }
-    /* Whole numbers of this size are all doubles, so none lies between a double and its shortest digits. */
-    int64_t whole = (int64_t)magnitude;
-    if ((double)whole == magnitude) return weir_write_uint64(to, (uint64_t)whole);
+    if (WEIR_UNLIKELY(magnitude == 0 || isinf(magnitude))) return stpcpy(to, magnitude == 0 ? "0" : "Infinity");
     weir_scientific number = weir_double_shortest(magnitude);
-    return write_fixed(to, (uint64_t)whole, number.digits, (unsigned)-number.exponent);
+    unsigned scale = (unsigned)-number.exponent;
+    if (WEIR_UNLIKELY(scale - 1 >= 16)) return write_any_double(to, number);
+
+    /* Whole numbers this small are all doubles, so none lies between a double and its shortest digits. */
+    uint64_t whole = (uint64_t)(int64_t)magnitude;
+    uint64_t fraction = (number.digits - whole * weir_powers_of_ten[scale]) * weir_powers_of_ten[16 - scale];
+    /* Sums have few digits or many, unpredictably, so all sixteen are written and the last zeros left behind. */
+    uint64_t first = weir_spread_digits((uint32_t)(fraction / 100000000));
+    uint64_t second = weir_spread_digits((uint32_t)(fraction % 100000000));
+    to = weir_write_uint64(to, whole);
+    *to = '.';
+    memcpy(to + 1, &(uint64_t){first | WEIR_EACH_BYTE('0')}, 8);
+    memcpy(to + 9, &(uint64_t){second | WEIR_EACH_BYTE('0')}, 8);
+    unsigned in_first = (9 - (unsigned)__builtin_clzll(first | 1) / 8) * (first != 0);
+    unsigned in_second = (17 - (unsigned)__builtin_clzll(second | 1) / 8) * (second != 0);
+    return to + WEIR_MAX(in_first, in_second);
 }

@@ -3,9 +3,9 @@
 #include <strings.h>
 
 #include "base/calendar.h"
-#include "base/scanner.h"
 #include "base/decimal.h"
 #include "base/number.h"
+#include "base/scanner.h"
 
 static const char not_a_time[] = "is not a time; write one such as 2024-05-01T12:00:00Z, or milliseconds since 1970";
 static const char out_of_range[] = "is too far from 1970 for a time";
@@ -17,10 +17,15 @@ static bool take_word(weir_scanner *text, const char *word, size_t size) {
 }
 
 /* Takes up to `most` digits, and returns how many. */
-static int take_digits(weir_scanner *text, int most, int *value) {
+WEIR_INLINE int take_digits(weir_scanner *text, int most, int *value) {
     int count = 0;
-    for (*value = 0; count < most && weir_is_digit(weir_peek(text)); count++)
-        *value = *value * 10 + (*text->at++ - '0');
+    int sum = 0;
+#pragma GCC unroll 9
+    for (; count < most; count++) {
+        if (!weir_is_digit(weir_peek(text))) break;
+        sum = sum * 10 + (*text->at++ - '0');
+    }
+    *value = sum;
     return count;
 }
 
@@ -192,7 +197,8 @@ static const char *place_in_zone(const weir_time_style *style, weir_time *time) 
     }
 }
 
-const char *weir_read_time(weir_string string, const weir_time_style *style, weir_time *out) {
+/* Flattened, so that the scanner stays in registers. */
+__attribute__((flatten)) const char *weir_read_time(weir_string string, const weir_time_style *style, weir_time *out) {
     if (string.size == 0) return not_a_time;
     weir_scanner text = weir_scanner_of(string);
     weir_date date;

@@ -2,13 +2,15 @@
 
 #include "formats/lanes.h"
 
+enum { BLOCK = 4 * WEIR_LANES };
+
 uint64_t weir_count_byte(weir_string text, uint8_t byte) {
-    enum { STRIDE = 4 * WEIR_LANES, STRIDES_PER_SUM = 31 }; /* So that no lane's count overflows. */
+    enum { BLOCKS_PER_SUM = 31 }; /* So that no lane's count overflows. */
     uint64_t count = 0;
     size_t at = 0;
-    while (text.size - at >= STRIDE) {
+    while (text.size - at >= BLOCK) {
         weir_matches counts = {0};
-        for (size_t left = WEIR_MIN((text.size - at) / STRIDE, STRIDES_PER_SUM); left > 0; left--, at += STRIDE) {
+        for (size_t left = WEIR_MIN((text.size - at) / BLOCK, BLOCKS_PER_SUM); left > 0; left--, at += BLOCK) {
             const char *next = text.data + at;
             counts -= (weir_lanes_at(next) == byte) + (weir_lanes_at(next + 16) == byte) +
                       (weir_lanes_at(next + 32) == byte) + (weir_lanes_at(next + 48) == byte);
@@ -46,14 +48,44 @@ const char *weir_record_end(const weir_layout *layout, const char *start, const 
     return NULL;
 }
 
-/* Only records that hold a quote are looked at closely. */
+WEIR_INLINE uint64_t block_bits(const char *block, uint8_t byte) {
+    uint64_t bits = 0;
+#pragma GCC unroll 4
+    for (int at = 0; at < BLOCK; at += WEIR_LANES)
+        bits |= (uint64_t)weir_match_bits(weir_lanes_at(block + at) == byte) << at;
+    return bits;
+}
+
+/* Passes whole records by counting quotes, for as long as every other quote starts a cell or doubles the one before. */
+static const char *pass_tidy_records(const weir_layout *layout, const char *start, const char *end) {
+    uint64_t was_inside = 0;
+    uint64_t may_open = 1;
+    for (const char *block = start; end - block >= BLOCK; block += BLOCK) {
+        uint64_t quotes = block_bits(block, '"');
+        uint64_t line_ends = block_bits(block, layout->newline);
+        uint64_t marks = quotes | line_ends | block_bits(block, layout->delimiter);
+        uint64_t inside = quotes;
+#pragma GCC unroll 6
+        for (int shift = 1; shift < BLOCK; shift *= 2) inside ^= inside << shift;
+        inside ^= was_inside;
+        if ((quotes & inside & ~(marks << 1 | may_open)) != 0) break;
+        line_ends &= ~inside;
+        if (line_ends != 0) start = block + BLOCK - __builtin_clzll(line_ends);
+        was_inside = -(inside >> (BLOCK - 1));
+        may_open = marks >> (BLOCK - 1);
+    }
+    return start;
+}
+
 static const char *after_last_record(const weir_layout *layout, const char *start, const char *end) {
+    if (layout->kind != WEIR_FORMAT_CSV || memchr(start, '"', (size_t)(end - start)) == NULL) {
+        const char *line_end = memrchr(start, layout->newline, (size_t)(end - start));
+        return line_end != NULL ? line_end + 1 : start;
+    }
     for (;;) {
-        const char *quote = layout->kind == WEIR_FORMAT_CSV ? memchr(start, '"', (size_t)(end - start)) : NULL;
-        const char *line_end =
-            quote == start ? NULL : memrchr(start, layout->newline, (size_t)((quote != NULL ? quote : end) - start));
-        if (line_end != NULL) start = line_end + 1;
-        if (quote == NULL || (line_end = weir_record_end(layout, start, end)) == NULL) return start;
+        start = pass_tidy_records(layout, start, end);
+        const char *line_end = weir_record_end(layout, start, end);
+        if (line_end == NULL) return start;
         start = line_end + 1;
     }
 }

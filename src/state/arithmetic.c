@@ -157,6 +157,14 @@ weir_string weir_numbered(weir_context *ctx, const char *prefix, uint64_t number
         weir_fail_job(ctx, WEIR_NO_MEMORY, "out of memory");
         return weir_text("");
     }
+    /* One store for a short name, since loads that span two recent stores stall. */
+    if (WEIR_LIKELY(size < sizeof head && number < weir_powers_of_ten[sizeof head - size])) {
+        uint64_t digits;
+        size_t count = (size_t)(weir_write_short((char *)&digits, (uint32_t)number) - (char *)&digits);
+        head |= digits << size * 8;
+        memcpy(text, &head, sizeof head);
+        return (weir_string){text, size + count};
+    }
     memcpy(text, &head, sizeof head);
     if (WEIR_UNLIKELY(size > sizeof head)) memcpy(text, prefix, size);
     return (weir_string){text, (size_t)(weir_write_uint64(text + size, number) - text)};

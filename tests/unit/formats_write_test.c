@@ -15,8 +15,8 @@ WEIR_RECORD(maybes, (optional(string), a), (optional(int64), b));
 
 static weir_string random_text(uint64_t *seed, weir_arena *arena) {
     static const char *const parts[] = {
-        "a",  "b",  "007", "user", "sixteen-or-more-bytes", ",",    ";",   "\"", "\n",  "\r", " ",
-        "\t", "\\", "é",   "😀",    "\xEF\xBB\xBF",          "\x01", "---", "|",  "null"};
+        "a", "b",  "007", "user", "5\" disk", "sixteen-or-more-bytes", ",",    ";",   "\"", "\n",  "\r",
+        " ", "\t", "\\",  "é",    "😀",        "\xEF\xBB\xBF",          "\x01", "---", "|",  "null"};
     const char *text = "";
     for (uint64_t count = random_below(seed, 4); count > 0; count--)
         text = weir_arena_printf(arena, "%s%s", text, parts[random_below(seed, WEIR_LENGTH(parts))]);
