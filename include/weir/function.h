@@ -8,16 +8,19 @@
 
 /* Says what `in` and `out` of `call` point to. */
 typedef enum weir_shape {
-    WEIR_SHAPE_PROCESS = 1, /* A record; a weir_collector. */
-    WEIR_SHAPE_MAP,         /* A record; room for the result. */
-    WEIR_SHAPE_FILTER,      /* A record; a bool. */
-    WEIR_SHAPE_TIMER,       /* A weir_time; a weir_collector. */
-    WEIR_SHAPE_KEY,         /* A record; room for the key. */
-    WEIR_SHAPE_REDUCE,      /* A value; the value so far, to update. */
-    WEIR_SHAPE_FOLD,        /* A value; the accumulator, to update. */
-    WEIR_SHAPE_READER,      /* A weir_poll, to set; a weir_collector. */
-    WEIR_SHAPE_WRITER,      /* A record; NULL. */
-    WEIR_SHAPE_GENERATOR,   /* A weir_range; room for its records. */
+    WEIR_SHAPE_PROCESS = 1,  /* A record; a weir_collector. */
+    WEIR_SHAPE_MAP,          /* A record; room for the result. */
+    WEIR_SHAPE_FILTER,       /* A record; a bool. */
+    WEIR_SHAPE_TIMER,        /* A weir_time; a weir_collector. */
+    WEIR_SHAPE_KEY,          /* A record; room for the key. */
+    WEIR_SHAPE_REDUCE,       /* A value; the value so far, to update. */
+    WEIR_SHAPE_FOLD,         /* A value; the accumulator, to update. */
+    WEIR_SHAPE_READER,       /* A weir_poll, to set; a weir_collector. */
+    WEIR_SHAPE_WRITER,       /* A record; NULL. */
+    WEIR_SHAPE_GENERATOR,    /* A weir_range; room for its records. */
+    WEIR_SHAPE_WINDOW,       /* A weir_firing; a weir_collector. */
+    WEIR_SHAPE_WHOLE_WINDOW, /* Likewise. */
+    WEIR_SHAPE_PAIR,         /* Pointers to two records; a weir_collector. */
 } weir_shape;
 
 typedef struct weir_function {
@@ -26,7 +29,8 @@ typedef struct weir_function {
     const weir_type *in;
     const weir_type *out;
     void (*call)(weir_context *ctx, const void *in, void *out);
-    const char *text; /* The source text of a key function. */
+    const char *text;        /* The source text of a key function. */
+    const weir_type *second; /* The other input of a pair function. */
 } weir_function;
 
 /* `open` and `close` hooks are plain functions. */
@@ -75,7 +79,7 @@ typedef void weir_hook(weir_context *ctx);
         *(WEIR_C(Key) *)out = key; \
     } \
     static const weir_function variable[1] = { \
-        {WEIR_SHAPE_KEY, #variable, WEIR_TYPE(In), WEIR_TYPE(Key), variable##_call, #__VA_ARGS__}}
+        {WEIR_SHAPE_KEY, #variable, WEIR_TYPE(In), WEIR_TYPE(Key), variable##_call, #__VA_ARGS__, NULL}}
 
 /* The rest is machinery. */
 
@@ -88,7 +92,7 @@ typedef void weir_hook(weir_context *ctx);
     static void name##_call(weir_context *ctx, WEIR_UNUSED const void *in, WEIR_UNUSED void *out) { \
         statement; \
     } \
-    static const weir_function name[1] = {{WEIR_SHAPE_##shape, #name, in_type, out_type, name##_call, NULL}}; \
+    static const weir_function name[1] = {{WEIR_SHAPE_##shape, #name, in_type, out_type, name##_call, NULL, NULL}}; \
     static inline result name##_body(WEIR_UNUSED weir_context *ctx, __VA_ARGS__)
 
 #endif

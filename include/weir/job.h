@@ -89,11 +89,12 @@ typedef struct weir_operator_options {
     const weir_state *state[WEIR_MAX_STATES];
     const weir_function *on_event_time; /* A WEIR_ON_TIMER. */
     const weir_function *on_processing_time;
-    /* An operator that uses event time fails a record at or behind the watermark, unless one of these two is set. */
-    const weir_tag *late; /* Late records go to this side output. */
-    bool accept_late;     /* The function gets them like any other. */
-    weir_hook *open;      /* Before the first record, once operator state is restored. */
-    weir_hook *close;     /* At the end, if `open` was called, also after a failure. */
+    /* An operator that uses event time fails a record at or behind the watermark, unless these say otherwise. */
+    const weir_tag *late;        /* Late records go to this side output. */
+    const weir_tag *late_second; /* Likewise, for the second stream of a weir_connect. */
+    bool accept_late;            /* The function gets them like any other. */
+    weir_hook *open;             /* Before the first record, once operator state is restored. */
+    weir_hook *close;            /* At the end, if `open` was called, also after a failure. */
     const weir_instance_type *instance;
     const void *config;
     weir_site site;

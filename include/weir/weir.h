@@ -7,9 +7,11 @@
 #include <weir/context.h>
 #include <weir/function.h>
 #include <weir/job.h>
+#include <weir/join.h>
 #include <weir/record.h>
 #include <weir/state.h>
 #include <weir/timers.h>
 #include <weir/values.h>
+#include <weir/window.h>
 
 #endif

@@ -75,7 +75,7 @@ bool weir_node_has_keyed_state(const weir_node *node) {
 bool weir_node_uses_event_time(const weir_node *node) {
     for (uint32_t i = 0; i < weir_node_state_count(node); i++)
         if (node->options.state[i]->ttl != 0 && node->options.state[i]->ttl_clock == WEIR_EVENT_TIME) return true;
-    return node->options.on_event_time != NULL || node->options.late != NULL;
+    return node->options.on_event_time != NULL || node->options.late != NULL || node->options.late_second != NULL;
 }
 
 bool weir_same_stream_type(const weir_type *a, const weir_type *b) {

@@ -52,6 +52,22 @@ typedef struct weir_edge {
     struct weir_edge *next_in;
 } weir_edge;
 
+/* Records with timestamps in this range may be combined, while the watermark is below `closes_at`. */
+typedef struct weir_combinable {
+    weir_time earliest;
+    weir_time latest;
+    weir_time closes_at;
+} weir_combinable;
+
+/* How records for a keyed operator may be folded together before the exchange. The results go to its second function.
+ */
+typedef struct weir_combiner {
+    const void *context;
+    const weir_type *type;
+    weir_combinable (*range_of)(const void *context, weir_time timestamp);
+    void (*add)(const void *context, weir_context *ctx, const void *record, void *contents, bool first);
+} weir_combiner;
+
 struct weir_node {
     weir_node_kind kind;
     uint32_t index;        /* Edges lead from lower to higher. */
@@ -63,6 +79,8 @@ struct weir_node {
     weir_operator_options options;
     const weir_function *functions[2]; /* Of an operator, by input. */
     const weir_key_selector *key;      /* Of a keyed operator. */
+    const weir_combiner *combiner;
+    const weir_function *after_failed_timer; /* Tidies up once a timer has been rejected and undone. */
     weir_source source;
     const weir_field_path *timestamp; /* Of a source with event time. */
     weir_sink sink;
@@ -82,6 +100,7 @@ struct weir_job {
     weir_node *sources[WEIR_SOURCES_MAX];
     uint32_t source_count;
     weir_node *rejects;
+    bool uses_calendar; /* In event time, so the zone of its inputs' times matters. */
     weir_stream *streams;
     struct weir_argument *arguments;
     struct weir_argument *parameters; /* The names that the job asked for. */
@@ -106,6 +125,10 @@ void weir_job_fail(weir_job *job, weir_site site, const char *format, ...) WEIR_
 void *weir_job_alloc(weir_job *job, size_t size);
 /* False, and the job fails, unless `function` is there and has that shape. */
 bool weir_job_check_shape(weir_job *job, const weir_function *function, weir_shape shape, weir_site site);
+
+/* Likewise, and it has to take `type`. */
+bool weir_job_check_function(weir_job *job, const weir_function *function, weir_shape shape, const weir_type *type,
+                             weir_site site);
 
 /* Its uid, or else its function's name: for messages. */
 const char *weir_node_name(const weir_node *node);

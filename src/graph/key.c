@@ -44,12 +44,7 @@ bool weir_field_path_find(weir_job *job, const weir_type *record, const char *na
 
 static bool find_function_result(weir_job *job, const weir_type *record, weir_key_selector *key) {
     const weir_function *function = key->options.function;
-    if (!weir_job_check_shape(job, function, WEIR_SHAPE_KEY, key->options.site)) return false;
-    if (!weir_same_stream_type(function->in, record)) {
-        weir_job_fail(job, key->options.site, "'%s' takes a %s, but this stream is of %s", function->name,
-                      function->in->name, record->name);
-        return false;
-    }
+    if (!weir_job_check_function(job, function, WEIR_SHAPE_KEY, record, key->options.site)) return false;
     key->paths[key->path_count++] = (weir_field_path){.type = function->out};
     unwrap_optional(&key->paths[0]);
     return true;

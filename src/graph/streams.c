@@ -161,11 +161,13 @@ weir_node *weir_job_add_rejects(weir_job *job) {
 
 static const char *macro_of(weir_shape shape) {
     static const char *const macros[] = {
-        [WEIR_SHAPE_PROCESS] = "WEIR_PROCESS", [WEIR_SHAPE_MAP] = "WEIR_MAP",
-        [WEIR_SHAPE_FILTER] = "WEIR_FILTER",   [WEIR_SHAPE_TIMER] = "WEIR_ON_TIMER",
-        [WEIR_SHAPE_KEY] = "WEIR_KEY",         [WEIR_SHAPE_REDUCE] = "WEIR_REDUCE",
-        [WEIR_SHAPE_FOLD] = "WEIR_FOLD",       [WEIR_SHAPE_READER] = "WEIR_READER",
-        [WEIR_SHAPE_WRITER] = "WEIR_WRITER",   [WEIR_SHAPE_GENERATOR] = "WEIR_GENERATOR"};
+        [WEIR_SHAPE_PROCESS] = "WEIR_PROCESS",  [WEIR_SHAPE_MAP] = "WEIR_MAP",
+        [WEIR_SHAPE_FILTER] = "WEIR_FILTER",    [WEIR_SHAPE_TIMER] = "WEIR_ON_TIMER",
+        [WEIR_SHAPE_KEY] = "WEIR_KEY",          [WEIR_SHAPE_REDUCE] = "WEIR_REDUCE",
+        [WEIR_SHAPE_FOLD] = "WEIR_FOLD",        [WEIR_SHAPE_READER] = "WEIR_READER",
+        [WEIR_SHAPE_WRITER] = "WEIR_WRITER",    [WEIR_SHAPE_GENERATOR] = "WEIR_GENERATOR",
+        [WEIR_SHAPE_WINDOW] = "WEIR_ON_WINDOW", [WEIR_SHAPE_WHOLE_WINDOW] = "WEIR_ON_WHOLE_WINDOW",
+        [WEIR_SHAPE_PAIR] = "WEIR_ON_PAIR"};
     return (size_t)shape < WEIR_LENGTH(macros) && macros[shape] != NULL ? macros[shape] : "function of another kind";
 }
 
@@ -175,6 +177,14 @@ bool weir_job_check_shape(weir_job *job, const weir_function *function, weir_sha
     else if (function->shape != shape)
         weir_job_fail(job, site, "'%s' is a %s, but a %s is needed here", function->name, macro_of(function->shape),
                       macro_of(shape));
+    return job->error.status == WEIR_OK;
+}
+
+bool weir_job_check_function(weir_job *job, const weir_function *function, weir_shape shape, const weir_type *type,
+                             weir_site site) {
+    if (weir_job_check_shape(job, function, shape, site) && !weir_same_stream_type(function->in, type))
+        weir_job_fail(job, site, "'%s' takes a %s, but would be given a %s", function->name, function->in->name,
+                      type->name);
     return job->error.status == WEIR_OK;
 }
 

@@ -143,8 +143,7 @@ static void check_event_time(weir_job *job, const weir_node *node) {
     }
 }
 
-static void check_late_output(weir_job *job, const weir_node *node) {
-    const weir_tag *late = node->options.late;
+static void check_late_output(weir_job *job, const weir_node *node, uint32_t input, const weir_tag *late) {
     if (late == NULL) return;
     bool taken = false;
     for (const weir_edge *edge = node->outs; edge != NULL; edge = edge->next_out) taken |= edge->from.tag == late;
@@ -155,7 +154,7 @@ static void check_late_output(weir_job *job, const weir_node *node) {
         weir_job_fail(job, node->options.site,
                       "late records go to '%s', which leads nowhere; take it with weir_side_output", late->name);
     for (const weir_edge *edge = node->ins; edge != NULL; edge = edge->next_in)
-        if (edge->route != WEIR_ROUTE_BROADCAST && !weir_same_stream_type(edge->type, late->type))
+        if (edge->input == input && !weir_same_stream_type(edge->type, late->type))
             weir_job_fail(job, node->options.site, "late records are of %s, but side output '%s' is of %s",
                           edge->type->name, late->name, late->type->name);
 }
@@ -174,7 +173,8 @@ void weir_job_validate(weir_job *job) {
         for (uint32_t state = 0; state < weir_node_state_count(node); state++) check_state(job, node, state);
         check_uid(job, node);
         check_event_time(job, node);
-        check_late_output(job, node);
+        check_late_output(job, node, 0, node->options.late);
+        check_late_output(job, node, 1, node->options.late_second);
     }
     for (const weir_stream *stream = job->streams; stream != NULL; stream = stream->next)
         if (!stream->used)

@@ -118,6 +118,9 @@ static weir_status bind_node(weir_job *job, weir_node *node, const weir_endpoint
 
 static weir_status bind_all(const weir_bound_job *bound, const weir_run_options *options, weir_error *err) {
     weir_job *job = bound->job;
+    weir_io_options *io = weir_arena_copy(&job->arena, &options->io, sizeof *io);
+    if (io == NULL) return weir_out_of_memory(err);
+    io->format.zone_is_required = job->uses_calendar;
     const char *first_input = NULL;
     for (uint32_t i = 0; first_input == NULL && i < job->source_count; i++)
         first_input = bound->endpoints[job->sources[i]->index].location;
@@ -127,7 +130,7 @@ static weir_status bind_all(const weir_bound_job *bound, const weir_run_options 
         if (endpoint->location == NULL) continue;
         endpoint->name = job->nodes[i]->endpoint;
         endpoint->type = job->nodes[i]->type;
-        endpoint->options = &options->io;
+        endpoint->options = io;
         endpoint->input_location = first_input;
         endpoint->job_name = job->definition->name;
         endpoint->fresh = options->fresh;

@@ -90,8 +90,9 @@ static weir_duration allowed_disorder(const weir_operator *op) {
 
 void weir_set_aside_late(weir_context *ctx, const void *record) {
     const weir_operator *op = weir_operator_of(ctx);
-    if (op->node->options.late != NULL) {
-        weir_emit_tagged(ctx, op->node->options.late, record);
+    const weir_tag *late = op->input == 0 ? op->node->options.late : op->node->options.late_second;
+    if (late != NULL) {
+        weir_emit_tagged(ctx, late, record);
         return;
     }
     weir_duration allowed = allowed_disorder(op), behind;

@@ -58,7 +58,13 @@ static weir_status fire_one(weir_stage *stage, weir_time_domain domain, const we
     if (stage->undoable) weir_stage_begin(stage);
     (event_time ? head->node->options.on_event_time : head->node->options.on_processing_time)
         ->call(&call->context, &timer->time, head->out);
+    bool has_failed = call->context.failed;
     status = weir_stage_conclude(stage, err);
+    if (has_failed && status == WEIR_OK && head->node->after_failed_timer != NULL) {
+        weir_stage_begin(stage);
+        head->node->after_failed_timer->call(&call->context, &timer->time, NULL);
+        status = weir_stage_conclude(stage, err);
+    }
     weir_states_leave(call);
     stage->cause = NULL;
     return status;

@@ -35,6 +35,7 @@ typedef struct weir_operator {
     bool opened;
     bool receiving; /* Its stage is at work on a round, so it may emit. */
 
+    uint32_t input; /* That the record in hand came by. */
     weir_collector *out;
     WEIR_VECTOR(weir_side_outlet) sides;
     void *result; /* Room for one record. */

@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "record/codec.h"
-#include "task/stage.h"
+#include "task/combining.h"
 
 static void fail_for_memory(weir_operator *op) {
     weir_fail_job(&op->call.context, WEIR_NO_MEMORY, "out of memory");
@@ -154,6 +154,7 @@ static bool send_by_key(weir_port *port, const void *record) {
         if (bytes.data == NULL) return false;
     }
     weir_hashed_key key = {weir_key_pack(bytes), weir_hash(bytes)};
+    if (port->combining != NULL && weir_combine(port, &key, record, call->timestamp)) return true;
     return weir_stage_send(stage, port->edge, stage->owners[weir_key_group(key.hash, stage->key_groups)], &key, record,
                            call->timestamp);
 }
@@ -201,6 +202,7 @@ static void emit_encoded_to_exchange(weir_collector *collector, const void *reco
 uint32_t weir_stage_route_plain(weir_stage *stage, uint32_t position, const weir_field_path *timestamp) {
     const weir_edge *edge = stage->head->node->outs;
     if (edge->next_out != NULL || edge->route != WEIR_ROUTE_HASH || !edge->key->is_string_field) return position;
+    weir_port *port = (weir_port *)stage->head->out;
     const weir_round *round = stage->round;
     const weir_chunk *chunk = round->chunk;
     const weir_field_path *path = &edge->key->paths[0];
@@ -216,9 +218,16 @@ uint32_t weir_stage_route_plain(weir_stage *stage, uint32_t position, const weir
         weir_bytes bytes = weir_string_bytes(*(const weir_string *)(record + key_offset));
         if (WEIR_UNLIKELY(bytes.size - 1 >= WEIR_KEY_SIZE_MAX)) break;
         uint64_t hash = weir_hash(bytes);
+        weir_time time = timestamp != NULL ? *(const weir_time *)(record + timestamp->offset) : WEIR_TIME_MIN;
+        if (port->combining != NULL) {
+            stage->position = position;
+            stage->ordinal = ordinal;
+            bool is_combined = weir_combine(port, &(weir_hashed_key){weir_key_pack(bytes), hash}, record, time);
+            ordinal = stage->ordinal;
+            if (is_combined) continue;
+        }
         weir_batch *batch = &batches[owners[weir_key_group(hash, groups)]];
         if (WEIR_UNLIKELY(batch->count == batch->capacity) && !weir_vector_reserve(batch, 1)) break;
-        weir_time time = timestamp != NULL ? *(const weir_time *)(record + timestamp->offset) : WEIR_TIME_MIN;
         batch->items[batch->count++] =
             (weir_entry){{weir_key_pack(bytes), hash}, record, time, NULL, position, ordinal += 2};
     }
@@ -250,6 +259,15 @@ static void choose_emit(weir_port *port) {
     }
 }
 
+/* With rejects on, each record has to reach its state alone, so that it can fail alone. */
+static bool add_combining(weir_port *port) {
+    const weir_combiner *combiner = port->edge->to->combiner;
+    if (combiner == NULL || port->stage->undoable) return true;
+    port->combining = weir_arena_zeroed(&port->stage->memory, 1, sizeof *port->combining + combiner->type->size);
+    if (port->combining != NULL) port->combining->has_strings = weir_type_has_strings(combiner->type);
+    return port->combining != NULL;
+}
+
 /* NULL if there is no memory. */
 static weir_collector *wire_outlet(weir_stage *stage, weir_operator *op, const weir_tag *tag) {
     weir_port *fan = weir_arena_zeroed(&stage->memory, 1, sizeof *fan);
@@ -268,6 +286,7 @@ static weir_collector *wire_outlet(weir_stage *stage, weir_operator *op, const w
                             .has_strings = weir_type_has_strings(edge->type),
                             .turn = stage->subtask};
         choose_emit(last);
+        if (!add_combining(last)) return NULL;
     }
     return last == fan->next ? &last->collector : &fan->collector;
 }

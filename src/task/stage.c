@@ -60,13 +60,14 @@ static weir_status run_entry(weir_stage *stage, const cursor *at, weir_row *row,
     weir_operator *head = stage->head;
     const weir_entry *entry = at->next;
     take(stage, entry);
+    head->input = weir_entry_input(entry);
     if (at->keyed) weir_states_enter(&head->call, &entry->key, row);
     if (stage->undoable) weir_stage_begin(stage);
     if (WEIR_UNLIKELY(at->refuses_late && entry->timestamp <= head->call.watermark)) {
         head->records_in++;
         weir_set_aside_late(&head->call.context, entry->record);
     } else {
-        weir_operator_receive(head, head->node->functions[weir_entry_input(entry)], entry->record);
+        weir_operator_receive(head, head->node->functions[head->input], entry->record);
     }
     weir_status status = weir_stage_conclude(stage, err);
     if (row != NULL) weir_states_leave(&head->call);
@@ -104,7 +105,7 @@ static size_t start_input(weir_stage *stage, cursor *at, size_t limit) {
     bool broadcast = edge != NULL && edge->route == WEIR_ROUTE_BROADCAST;
     at->keyed = node->key != NULL && !broadcast;
     at->refuses_late = at->keyed && stage->refuses_late;
-    stage->stable_type = second == NULL && edge != NULL ? edge->type : NULL;
+    stage->stable_type = node->functions[1] == NULL && edge != NULL ? edge->type : NULL;
     head->call.broadcast_is_writable = broadcast;
     if (second == NULL || second->route != WEIR_ROUTE_BROADCAST) return limit;
     size_t count = 1;

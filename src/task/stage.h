@@ -13,6 +13,7 @@ typedef struct weir_port {
     weir_operator *to;
     const weir_function *function;
     bool has_strings;
+    struct weir_combining *combining;
     uint32_t turn;          /* Of a rebalance. */
     struct weir_port *next; /* Another edge from the same outlet. */
 } weir_port;
@@ -35,6 +36,7 @@ typedef struct weir_stage {
     bool has_rows;
     bool refuses_late;
 
+    uint64_t runs_started;
     weir_round *round;
     weir_lane *lane;
     const weir_entry *cause;   /* The entry or timer in hand; NULL in stage 0. */

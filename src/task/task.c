@@ -194,6 +194,7 @@ static void stop_round_at(weir_round *round, uint32_t position) {
 
 weir_status weir_task_run(weir_task *task, uint32_t index, weir_round *round, uint32_t *failed_at, weir_error *err) {
     weir_stage *stage = &task->stages[index];
+    stage->runs_started++;
     stage->round = round;
     stage->lane = &round->lanes[task->subtask];
     stage->cause = NULL;

@@ -72,13 +72,14 @@ weir_status weir_tape_bind(weir_tape *tape, weir_job *job, weir_error *err) {
         head *end = weir_job_alloc(job, sizeof *end);
         if (end == NULL) return weir_out_of_memory(err);
         if (node->kind == WEIR_NODE_SOURCE) {
-            *end = (head){tape, node, {WEIR_SHAPE_READER, node->endpoint, NULL, node->type, read_input, NULL}, NULL};
+            *end =
+                (head){tape, node, {WEIR_SHAPE_READER, node->endpoint, NULL, node->type, read_input, NULL, NULL}, NULL};
             weir_node_bind_source(node, &(weir_source){.reader = &end->function, .open = open_input, .config = end});
             continue;
         }
         *end = (head){tape,
                       node,
-                      {WEIR_SHAPE_WRITER, node->endpoint, node->type, NULL, write_output, NULL},
+                      {WEIR_SHAPE_WRITER, node->endpoint, node->type, NULL, write_output, NULL, NULL},
                       recording_of(tape, node->endpoint)};
         if (end->recording == NULL) return weir_out_of_memory(err);
         weir_node_bind_sink(node, &(weir_sink){.writer = &end->function, .single = true, .config = end});
