@@ -4,11 +4,17 @@
 
 #include "base/nearest.h"
 #include "cli/console.h"
+#include "cli/remote.h"
 
 /* clang-format off */
 const weir_command *const weir_commands[] = {
     &weir_run_command,
     &weir_build_command,
+    &weir_list_command,
+    &weir_savepoint_command,
+    &weir_checkpoint_command,
+    &weir_stop_command,
+    &weir_cancel_command,
     &weir_help_command,
     NULL,
 };

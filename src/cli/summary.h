@@ -13,7 +13,7 @@ typedef struct weir_totals {
 
 /* Whether a progress line would have the terminal to itself. */
 bool weir_progress_fits(const weir_run_config *config);
-void weir_show_progress(const weir_run_stats *now, const weir_run_stats *before, int64_t elapsed_ns);
+void weir_show_progress(const weir_job_view *view);
 
 void weir_show_summary(const char *job_name, const weir_attempt *attempt, const weir_totals *totals);
 weir_status weir_write_report(const char *path, const weir_run_stats *stats, const weir_totals *totals, int exit_status,

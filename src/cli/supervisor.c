@@ -14,11 +14,14 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "cli/console.h"
+#include "cli/detach.h"
 #include "cli/summary.h"
 #include "cli/verdict.h"
 
 /* Tools such as timeout(1) signal both the process and its group, which is one request, not two. */
-enum { ECHO_MS = 200, FOREVER = -1 };
+enum { ECHO_MS = 200 };
+/* A cancelled worker has this long to end by itself. */
+enum { CANCEL_GRACE_MS = 3000 };
 
 typedef struct supervisor {
     weir_run_config *config;
@@ -46,6 +49,7 @@ static void take_over_signals(supervisor *s) {
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) sigaddset(stops, SIGHUP);
     s->awaited = *stops;
     sigaddset(&s->awaited, SIGCHLD);
+    sigaddset(&s->awaited, WEIR_CANCEL_SIGNAL);
     sigprocmask(SIG_BLOCK, &s->awaited, NULL);
     /* These become errors of the write that caused them. */
     signal(SIGPIPE, SIG_IGN);
@@ -53,9 +57,10 @@ static void take_over_signals(supervisor *s) {
 }
 
 /* Returns the signal, or 0. */
-static int await_signal(const supervisor *s, weir_duration timeout) {
+static int await_signal(const supervisor *s, weir_time deadline) {
+    weir_duration left = deadline - steady_now(), timeout = WEIR_MAX(WEIR_MIN(left, WEIR_DAYS(1)), 0);
     struct timespec limit = {timeout / 1000, timeout % 1000 * 1000000};
-    int number = sigtimedwait(&s->awaited, NULL, timeout == FOREVER ? NULL : &limit);
+    int number = sigtimedwait(&s->awaited, NULL, &limit);
     return WEIR_MAX(number, 0);
 }
 
@@ -89,9 +94,18 @@ static uint64_t nanoseconds_of(struct timeval time) {
 static int await_worker(supervisor *s, pid_t worker) {
     int wait_status = 0;
     struct rusage usage = {0};
+    weir_time kill_time = WEIR_TIME_MAX;
     while (wait4(worker, &wait_status, WNOHANG, &usage) == 0) {
-        int number = await_signal(s, FOREVER);
-        if (number != 0 && number != SIGCHLD) pass_on_stop(s, worker, number);
+        int number = await_signal(s, kill_time);
+        if (number == WEIR_CANCEL_SIGNAL) {
+            if (!s->is_cancelled) kill_time = steady_now() + CANCEL_GRACE_MS;
+            s->is_cancelled = true;
+        } else if (number != 0 && number != SIGCHLD) {
+            pass_on_stop(s, worker, number);
+        } else if (steady_now() >= kill_time) {
+            kill(worker, SIGKILL);
+            kill_time = WEIR_TIME_MAX;
+        }
     }
     s->totals.peak_memory_bytes = WEIR_MAX(s->totals.peak_memory_bytes, (uint64_t)usage.ru_maxrss * 1024);
     s->totals.cpu_ns += nanoseconds_of(usage.ru_utime) + nanoseconds_of(usage.ru_stime);
@@ -133,17 +147,27 @@ static bool plan_restart(supervisor *s, weir_error *err, weir_duration *delay) {
     return false;
 }
 
-/* False if the job was stopped meanwhile. */
-static bool wait_to_restart(supervisor *s, weir_duration delay) {
+static bool sleep_unless_stopped(const supervisor *s, weir_duration delay) {
     weir_time deadline = weir_time_add(steady_now(), delay);
     do {
-        weir_duration left = deadline - steady_now();
-        int number = await_signal(s, WEIR_MAX(left, 0));
-        if (number == 0 || number == SIGCHLD) continue;
-        s->worker.attempt->ending = WEIR_ENDING_CANCELLED;
-        return false;
+        int number = await_signal(s, deadline);
+        if (number != 0 && number != SIGCHLD) return false;
     } while (steady_now() < deadline);
     return true;
+}
+
+/* Answers requests meanwhile. False if the job was stopped or cancelled. */
+static bool wait_to_restart(supervisor *s, weir_duration delay) {
+    weir_controlled_job job;
+    weir_controlled_job_init(&job, &s->worker.facts, WEIR_JOB_RESTARTING);
+    weir_server *server;
+    weir_error err;
+    if (weir_server_new(&s->worker.listeners, &job, &server, &err) != WEIR_OK) weir_console_say("%s", err.message);
+    bool goes_on = sleep_unless_stopped(s, delay);
+    weir_server_free(server);
+    weir_controlled_job_destroy(&job);
+    if (!goes_on) s->worker.attempt->ending = WEIR_ENDING_CANCELLED;
+    return goes_on;
 }
 
 static weir_status run_until_over(supervisor *s, weir_error *err) {
@@ -152,13 +176,15 @@ static weir_status run_until_over(supervisor *s, weir_error *err) {
         if (!plan_restart(s, err, &delay)) return err->status;
         weir_console_say("%s; restarting in %s", err->message, weir_duration_text(delay).text);
         if (!wait_to_restart(s, delay)) break;
-        s->totals.restarts++;
+        s->worker.facts.restarts = ++s->totals.restarts;
     }
     return WEIR_OK;
 }
 
 static int supervise(supervisor *s) {
     const weir_run_config *config = s->config;
+    take_over_signals(s);
+    s->worker.facts.supervisor = getpid();
     s->worker.shows_progress = weir_progress_fits(config);
     if (s->worker.shows_progress) weir_console_expect_progress();
     if (config->run.checkpoints_in_memory)
@@ -175,14 +201,51 @@ static int supervise(supervisor *s) {
     return WEIR_MAX(exit_status, report_status);
 }
 
+static weir_status open_control(supervisor *s, weir_error *err) {
+    const weir_run_config *config = s->config;
+    weir_listeners *listeners = &s->worker.listeners;
+    weir_clock clock = weir_system_clock();
+    s->worker.facts = (weir_job_facts){
+        .id = weir_token_new(),
+        .name = config->run.job->name,
+        .start_time = weir_clock_now(&clock),
+        .parallelism = config->run.parallelism,
+        .savepoint_dir = config->savepoint_dir,
+        .settings = config->run.io.settings,
+    };
+    if (weir_listeners_open(listeners, s->worker.facts.id.text, config->listen, config->token_file, err) != WEIR_OK)
+        return err->status;
+    if (config->listen != NULL)
+        weir_console_say("job %s listens on http://%s:%u", s->worker.facts.id.text, listeners->host, listeners->port);
+    return WEIR_OK;
+}
+
+static weir_status detach(supervisor *s, weir_detachment *detachment, weir_error *err) {
+    weir_path beside_socket = weir_path_of("%s/%s.log", s->worker.listeners.directory.text, s->worker.facts.id.text);
+    weir_status status =
+        weir_detach(s->config->log_file != NULL ? s->config->log_file : beside_socket.text, detachment, err);
+    s->worker.ready_fd = detachment->ready_fd;
+    s->config->run.io.has_no_streams = true;
+    return status;
+}
+
 int weir_supervise(weir_run_config *config) {
     config->run.logger = weir_console_logger();
     weir_attempt *attempt = mmap(NULL, sizeof *attempt, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     weir_error err;
     if (attempt == MAP_FAILED) return weir_console_finish(weir_out_of_memory(&err), &err);
     supervisor s = {.config = config, .worker = {.config = config, .attempt = attempt, .ready_fd = -1}};
-    take_over_signals(&s);
-    int exit_status = supervise(&s);
+    weir_detachment detachment = {0};
+    weir_status status = open_control(&s, &err);
+    if (status == WEIR_OK && config->detached) status = detach(&s, &detachment, &err);
+    int exit_status;
+    if (detachment.child > 0) {
+        close(s.worker.listeners.unix_fd);
+        exit_status = weir_detachment_await(&detachment, s.worker.facts.id.text);
+    } else {
+        exit_status = status == WEIR_OK ? supervise(&s) : weir_console_fail(&err);
+        weir_listeners_close(&s.worker.listeners);
+    }
     free(s.restarts.recent.items);
     munmap(attempt, sizeof *attempt);
     return exit_status;

@@ -37,7 +37,7 @@ static weir_status judge_crash(const weir_attempt *attempt, const char *cause, w
 weir_status weir_judge_attempt(const weir_attempt *attempt, int wait_status, weir_crash_history *history,
                                weir_error *err) {
     if (attempt->crash_signal != 0) return judge_crash(attempt, strsignal(attempt->crash_signal), history, err);
-    if (attempt->has_outcome && (wait_status == 0 || attempt->outcome.status != WEIR_OK)) {
+    if (attempt->has_outcome && (wait_status == 0 || WIFSIGNALED(wait_status) || attempt->outcome.status != WEIR_OK)) {
         *err = attempt->outcome;
         return err->status;
     }

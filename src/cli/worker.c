@@ -4,11 +4,10 @@
 #include <unistd.h>
 
 #include "base/bytes.h"
-#include "base/clock.h"
 #include "cli/console.h"
 #include "cli/summary.h"
 
-enum { TICK_MS = 50, PROGRESS_NS = 250000000, DESCRIBE_SECONDS = 3, START_WAIT_MS = 500 };
+enum { TICK_MS = 50, TICKS_TO_PROGRESS = 5, DESCRIBE_SECONDS = 3, START_WAIT_MS = 500 };
 
 static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS};
 
@@ -38,45 +37,56 @@ static void catch_crashes(weir_attempt *attempt) {
     for (size_t i = 0; i < WEIR_LENGTH(fatal_signals); i++) sigaction(fatal_signals[i], &action, NULL);
 }
 
-static void announce_start(const weir_worker *worker, weir_run *run) {
-    worker->attempt->stats = weir_run_measure(run);
+static void announce_start(const weir_worker *worker, weir_controlled_job *job) {
+    worker->attempt->stats = weir_job_look(job).stats;
     worker->attempt->has_started = true;
     if (worker->ready_fd >= 0 && write(worker->ready_fd, "", 1) != 1) return; /* Nobody is waiting any more. */
 }
 
-static void watch(const weir_worker *worker, weir_run *run) {
+static void watch(const weir_worker *worker, weir_controlled_job *job, weir_run *run) {
     weir_attempt *attempt = worker->attempt;
-    weir_run_stats shown = attempt->stats;
-    int64_t shown_at = weir_monotonic_ns();
-    while (!weir_run_wait(run, TICK_MS)) {
-        if (sigtimedwait(&worker->stop_signals, NULL, &(struct timespec){0}) > 0) {
+    for (unsigned tick = 1; !weir_run_wait(run, TICK_MS); tick++) {
+        if (attempt->ending != WEIR_ENDING_STOPPED &&
+            sigtimedwait(&worker->stop_signals, NULL, &(struct timespec){0}) > 0) {
             attempt->ending = WEIR_ENDING_STOPPED;
             weir_run_stop(run);
         }
-        attempt->stats = weir_run_measure(run);
-        int64_t now = weir_monotonic_ns();
-        if (!worker->shows_progress || now - shown_at < PROGRESS_NS) continue;
-        weir_show_progress(&attempt->stats, &shown, now - shown_at);
-        shown = attempt->stats;
-        shown_at = now;
+        weir_job_view view = weir_job_look(job);
+        attempt->stats = view.stats;
+        if (worker->shows_progress && tick % TICKS_TO_PROGRESS == 0) weir_show_progress(&view);
     }
+}
+
+static weir_status run_once(const weir_worker *worker, weir_controlled_job *job, weir_error *err) {
+    weir_run *run;
+    if (weir_run_start(&worker->config->run, &run, err) != WEIR_OK) return err->status;
+    weir_job_attach(job, run);
+    announce_start(worker, job);
+    watch(worker, job, run);
+    weir_status status = weir_run_finish(run, err);
+    weir_job_detach(job);
+    weir_run_free(run);
+    return status;
 }
 
 void weir_worker_main(const weir_worker *worker) {
     weir_attempt *attempt = worker->attempt;
     catch_crashes(attempt);
-    weir_run *run = NULL;
-    weir_error err = {0};
-    weir_status status = weir_run_start(&worker->config->run, &run, &err);
-    if (status == WEIR_OK) {
-        announce_start(worker, run);
-        watch(worker, run);
-        status = weir_run_finish(run, &err);
-        attempt->stats = weir_run_measure(run);
-        weir_run_free(run);
-    }
-    attempt->outcome = err;
+    weir_controlled_job job;
+    weir_controlled_job_init(&job, &worker->facts,
+                             worker->facts.restarts == 0 ? WEIR_JOB_INITIALIZING : WEIR_JOB_RESTARTING);
+    weir_server *server;
+    weir_status status = weir_server_new(&worker->listeners, &job, &server, &attempt->outcome);
+    if (status == WEIR_OK) status = run_once(worker, &job, &attempt->outcome);
+
+    weir_job_view view = weir_job_end(&job, status);
+    if (view.state == WEIR_JOB_CANCELED) attempt->ending = WEIR_ENDING_CANCELLED;
+    if (view.was_stopped) attempt->ending = WEIR_ENDING_STOPPED;
+    attempt->stats = view.stats;
     attempt->outcome.status = status;
     attempt->has_outcome = true;
+    weir_job_linger(&job);
+    weir_server_free(server);
+    weir_controlled_job_destroy(&job);
     exit(WEIR_EXIT_OK);
 }

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "cli/config.h"
+#include "control/server.h"
 
 typedef enum weir_ending { WEIR_ENDING_FINISHED, WEIR_ENDING_STOPPED, WEIR_ENDING_CANCELLED } weir_ending;
 
@@ -24,6 +25,8 @@ typedef struct weir_attempt {
 typedef struct weir_worker {
     const weir_run_config *config;
     weir_attempt *attempt;
+    weir_job_facts facts;
+    weir_listeners listeners;
     sigset_t stop_signals; /* Blocked in every thread. */
     bool shows_progress;
     int ready_fd; /* Gets a byte once the job runs, or is -1. */
