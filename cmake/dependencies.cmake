@@ -13,6 +13,7 @@ weir_require(liblz4)
 weir_require(libzstd)
 weir_require(zlib)
 weir_require(yaml-0.1)
+weir_require(libmicrohttpd)
 weir_require(simdjson)
 
 find_package(dragonbox REQUIRED)

@@ -18,7 +18,6 @@ typedef struct weir_run_config {
     const char *token_file;
     const char *report;
     const char *log_file;
-    bool detached;
     bool quiet;
     WEIR_VECTOR(const char *) ignored; /* Flink's keys that were given, and have no meaning here. */
 

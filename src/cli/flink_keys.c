@@ -26,7 +26,7 @@ static const char *const ignored_keys[] = {
     "execution.checkpointing.data-inline-threshold", "execution.checkpointing.externalized-checkpoint-retention",
     "execution.checkpointing.file-merging.*", "execution.checkpointing.incremental",
     "execution.checkpointing.interval-during-backlog", "execution.checkpointing.local-backup.*",
-    "execution.checkpointing.max-concurrent-checkpoints", "execution.checkpointing.min-pause",
+    "execution.checkpointing.max-concurrent-checkpoints",
     "execution.checkpointing.mode", "execution.checkpointing.snapshot-compression", "execution.checkpointing.timeout",
     "execution.checkpointing.tolerable-failed-checkpoints", "execution.checkpointing.unaligned",
     "execution.checkpointing.unaligned.*", "execution.checkpointing.write-buffer-size",

@@ -225,7 +225,6 @@ static weir_status detach(supervisor *s, weir_detachment *detachment, weir_error
     weir_status status =
         weir_detach(s->config->log_file != NULL ? s->config->log_file : beside_socket.text, detachment, err);
     s->worker.ready_fd = detachment->ready_fd;
-    s->config->run.io.has_no_streams = true;
     return status;
 }
 
@@ -237,10 +236,9 @@ int weir_supervise(weir_run_config *config) {
     supervisor s = {.config = config, .worker = {.config = config, .attempt = attempt, .ready_fd = -1}};
     weir_detachment detachment = {0};
     weir_status status = open_control(&s, &err);
-    if (status == WEIR_OK && config->detached) status = detach(&s, &detachment, &err);
+    if (status == WEIR_OK && config->run.detached) status = detach(&s, &detachment, &err);
     int exit_status;
     if (detachment.child > 0) {
-        close(s.worker.listeners.unix_fd);
         exit_status = weir_detachment_await(&detachment, s.worker.facts.id.text);
     } else {
         exit_status = status == WEIR_OK ? supervise(&s) : weir_console_fail(&err);

@@ -23,3 +23,10 @@ void weir_figures_write(const weir_run_stats *stats, weir_buf *out) {
     FIGURE(running_ns);
 #undef FIGURE
 }
+
+void weir_json_text(const char *text, weir_buf *out) {
+    weir_buf_printf(out, "\"");
+    for (const unsigned char *c = (const unsigned char *)text; *c != '\0'; c++)
+        weir_buf_printf(out, *c < ' ' ? "\\u%04x" : *c == '"' || *c == '\\' ? "\\%c" : "%c", *c);
+    weir_buf_printf(out, "\"");
+}

@@ -129,6 +129,10 @@ static weir_status bind_all(const weir_bound_job *bound, const weir_run_options 
         weir_endpoint *endpoint = &bound->endpoints[i];
         if (endpoint->location == NULL) continue;
         endpoint->name = job->nodes[i]->endpoint;
+        if (options->detached && strcmp(endpoint->location, "-") == 0)
+            return weir_fail(err, WEIR_USAGE,
+                             "a detached job has no standard input or output; give '%s' a place with --%s",
+                             endpoint->name, job->nodes[i]->kind == WEIR_NODE_SOURCE ? "input" : "output");
         endpoint->type = job->nodes[i]->type;
         endpoint->options = io;
         endpoint->input_location = first_input;

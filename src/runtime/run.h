@@ -34,6 +34,7 @@ typedef struct weir_run_options {
     bool drop_unclaimed;
     bool fresh;
     bool keep_open;
+    bool detached; /* It has no standard input or output. */
     bool hold_watermarks;
     uint32_t reject_limit; /* A percentage. 0: 90. */
     weir_logger logger;

@@ -126,10 +126,9 @@ static void configure(exchange *current, const weir_http_options *options, const
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, current);
     if (options->ca_file != NULL) curl_easy_setopt(curl, CURLOPT_CAINFO, options->ca_file);
     if (strcmp(request->method, "PUT") == 0 || strcmp(request->method, "POST") == 0) set_body(current, request);
-    if (request->link_local) {
-        curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
-        curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)LINK_LOCAL_TIMEOUT_MS);
-    }
+    curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, request->unix_socket);
+    if (request->direct || request->link_local) curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
+    if (request->link_local) curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)LINK_LOCAL_TIMEOUT_MS);
     if (request->signature.scope != NULL) {
         curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, request->signature.scope);
         curl_easy_setopt(curl, CURLOPT_USERNAME, request->signature.key_id);

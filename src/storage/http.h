@@ -47,7 +47,9 @@ typedef struct weir_http_request {
     weir_bytes body;                            /* Of a PUT or POST. */
     FILE *body_file;                            /* If set, the body is its first `body.size` bytes. */
     const char *wanted_header;
-    bool link_local; /* The server is this machine's own: no proxy, and little patience. */
+    const char *unix_socket; /* If set, it is used instead of the URL's host. */
+    bool direct;             /* No proxy. */
+    bool link_local;         /* The server is this machine's own: no proxy, and little patience. */
     struct {
         const char *scope; /* Set to sign the request: "aws:amz:REGION:s3". */
         const char *key_id;
