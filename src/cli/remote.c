@@ -92,7 +92,8 @@ static weir_status put_directory(session *s, const char *name, weir_error *err) 
     if (is_relative && s->job->socket != NULL && getcwd(here.text, sizeof here.text) == NULL)
         return weir_fail_errno(err, errno, "cannot find the working directory");
     weir_path whole = weir_path_of("%s%s%s", here.text, *here.text != '\0' ? "/" : "", directory);
-    if (*directory != '\0' && *whole.text == '\0') return weir_fail(err, WEIR_USAGE, "the directory's name is too long");
+    if (*directory != '\0' && *whole.text == '\0')
+        return weir_fail(err, WEIR_USAGE, "the directory's name is too long");
     weir_buf_printf(&s->body, "{\"%s\":", name);
     weir_json_text(whole.text, &s->body);
     return WEIR_OK;
@@ -129,7 +130,8 @@ static weir_status dispose(const remote_options *chosen, weir_error *err) {
 }
 
 static weir_status savepoint(session *s, const weir_operands *operands, weir_error *err) {
-    if ((s->chosen.dispose != NULL) == (operands->count > 0) || (s->chosen.dispose != NULL && s->chosen.address != NULL))
+    if ((s->chosen.dispose != NULL) == (operands->count > 0) ||
+        (s->chosen.dispose != NULL && s->chosen.address != NULL))
         return weir_fail(err, WEIR_USAGE, "the forms are `weir savepoint ID [DIR]` and `weir savepoint -d PATH`");
     if (s->chosen.dispose != NULL) return dispose(&s->chosen, err);
     s->chosen.directory = operands->items[1];

@@ -37,7 +37,8 @@ static const char *plural(uint64_t count) {
 void weir_show_progress(const weir_job_view *view) {
     const weir_run_stats *now = &view->stats;
     weir_buf line = {0};
-    weir_buf_printf(&line, "%s read, %s/s", weir_count_text(now->records_read).text, weir_count_text(view->records_per_second).text);
+    weir_buf_printf(&line, "%s read, %s/s", weir_count_text(now->records_read).text,
+                    weir_count_text(view->records_per_second).text);
     if (now->records_rejected > 0) weir_buf_printf(&line, ", %s rejected", weir_count_text(now->records_rejected).text);
     weir_buf_printf(&line, " | %s key%s, %s", weir_count_text(now->keys).text, plural(now->keys),
                     weir_size_text(now->state_bytes).text);
@@ -64,7 +65,8 @@ void weir_show_summary(const char *job_name, const weir_attempt *attempt, const 
         weir_buf_printf(&text, ", rejected %s", weir_count_text(stats->records_rejected).text);
     weir_buf_printf(&text, " in %s", weir_duration_text((weir_duration)(stats->running_ns / 1000000)).text);
     if (stats->running_ns >= 100000000)
-        weir_buf_printf(&text, " (%s/s)", weir_count_text(weir_per_second(stats->records_read, stats->running_ns)).text);
+        weir_buf_printf(&text, " (%s/s)",
+                        weir_count_text(weir_per_second(stats->records_read, stats->running_ns)).text);
     weir_buf_printf(&text, "; %s key%s", weir_count_text(stats->keys).text, plural(stats->keys));
     if (stats->checkpoints > 0) weir_buf_printf(&text, ", last checkpoint %" PRIu64, stats->last_checkpoint_id);
     if (stats->checkpoints_failed > 0)

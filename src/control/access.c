@@ -48,7 +48,8 @@ static bool is_from_another_origin(const weir_api_request *request) {
     const char *site = weir_request_header(request, "Sec-Fetch-Site");
     if (*site == '\0' || strcmp(site, "same-origin") == 0 || strcmp(site, "none") == 0) return false;
     /* A link may lead here: the page that holds it sees nothing. */
-    return strcmp(request->method, "GET") != 0 || strcmp(weir_request_header(request, "Sec-Fetch-Dest"), "document") != 0;
+    return strcmp(request->method, "GET") != 0 ||
+           strcmp(weir_request_header(request, "Sec-Fetch-Dest"), "document") != 0;
 }
 
 bool weir_access_check(const weir_listeners *listeners, const weir_api_request *request, weir_api_response *response) {

@@ -148,8 +148,8 @@ weir_status weir_client_find(const weir_client *client, const char *wanted, cons
     if (count == 1) return WEIR_OK;
     if (client->jobs.count == 0)
         return weir_fail(err, WEIR_USAGE, "there is no job '%s': you have no job running on this machine", wanted);
-    weir_fail(err, WEIR_USAGE, count == 0 ? "there is no job '%s'; these are running:" : "'%s' fits several jobs; give an id:",
-              wanted);
+    weir_fail(err, WEIR_USAGE,
+              count == 0 ? "there is no job '%s'; these are running:" : "'%s' fits several jobs; give an id:", wanted);
     for (size_t i = 0; i < client->jobs.count; i++) {
         const weir_document *overview = &client->jobs.items[i].overview;
         if (count == 0 || fits(&client->jobs.items[i], wanted))

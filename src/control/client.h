@@ -8,8 +8,8 @@
 #include "storage/http.h"
 
 typedef struct weir_remote_job {
-    const char *socket; /* NULL over TCP. */
-    const char *json;   /* Its overview, as it was sent, */
+    const char *socket;     /* NULL over TCP. */
+    const char *json;       /* Its overview, as it was sent, */
     weir_document overview; /* and parsed: "jid", "name", "state" and its figures. */
 } weir_remote_job;
 
@@ -28,7 +28,8 @@ weir_status weir_client_init(weir_client *client, const char *address, const wei
 void weir_client_destroy(weir_client *client); /* Accepts an all-zero one. */
 
 /* `wanted` is an id, a name, or the start of an id. WEIR_USAGE unless exactly one job fits. */
-weir_status weir_client_find(const weir_client *client, const char *wanted, const weir_remote_job **job, weir_error *err);
+weir_status weir_client_find(const weir_client *client, const char *wanted, const weir_remote_job **job,
+                             weir_error *err);
 
 /* `path` follows /v1, and `body` is JSON or NULL. Replaces the contents of `reply`. */
 weir_status weir_client_call(weir_client *client, const weir_remote_job *job, const char *method, const char *path,

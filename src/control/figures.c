@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 
+#include "base/bytes.h"
+#include "formats/utf8.h"
+
 void weir_figures_write(const weir_run_stats *stats, weir_buf *out) {
 #define FIGURE(name) weir_buf_printf(out, ",\"" #name "\":%" PRIu64, (uint64_t)stats->name)
     weir_buf_printf(out, "\"restartable\":%s", stats->restartable ? "true" : "false");
@@ -25,8 +28,11 @@ void weir_figures_write(const weir_run_stats *stats, weir_buf *out) {
 }
 
 void weir_json_text(const char *text, weir_buf *out) {
+    weir_buf valid = {0};
+    weir_append_as_utf8(weir_text(text), &valid);
     weir_buf_printf(out, "\"");
-    for (const unsigned char *c = (const unsigned char *)text; *c != '\0'; c++)
-        weir_buf_printf(out, *c < ' ' ? "\\u%04x" : *c == '"' || *c == '\\' ? "\\%c" : "%c", *c);
+    weir_append_json_escaped(weir_bytes_string(weir_buf_bytes(&valid)), out);
     weir_buf_printf(out, "\"");
+    out->failed |= valid.failed;
+    weir_buf_destroy(&valid);
 }

@@ -16,10 +16,12 @@ void weir_answer_job(const weir_api_request *request, weir_api_response *respons
     weir_json_text(facts->name, out);
     weir_buf_printf(out,
                     ",\"state\":\"%s\",\"start-time\":%" PRId64 ",\"end-time\":%" PRId64 ",\"duration\":%" PRId64
-                    ",\"last-modification\":%" PRId64 ",\"pending-operators\":0,\"tasks\":{\"total\":%u,\"running\":%u}",
+                    ",\"last-modification\":%" PRId64
+                    ",\"pending-operators\":0,\"tasks\":{\"total\":%u,\"running\":%u}",
                     weir_job_state_name(view.state), facts->start_time, end, (end < 0 ? now : end) - facts->start_time,
                     view.changed, facts->parallelism, view.state == WEIR_JOB_RUNNING ? facts->parallelism : 0);
-    weir_buf_printf(out, ",\"weir\":{\"now\":%" PRId64 ",\"pid\":%d,\"restarts\":%u,\"records_per_second\":%" PRIu64 ",",
+    weir_buf_printf(out,
+                    ",\"weir\":{\"now\":%" PRId64 ",\"pid\":%d,\"restarts\":%u,\"records_per_second\":%" PRIu64 ",",
                     now, (int)facts->supervisor, facts->restarts, view.records_per_second);
     weir_figures_write(&view.stats, out);
     weir_buf_printf(out, "}}");
@@ -119,7 +121,8 @@ void weir_answer_poll(const weir_api_request *request, weir_api_response *respon
     weir_outcome result;
     weir_buf *out = &response->body;
     if (!weir_job_poll(request->job, request->id, &result)) {
-        weir_respond_error(response, 404, "the job knows no request " WEIR_STRING_FORMAT "; it may have restarted since",
+        weir_respond_error(response, 404,
+                           "the job knows no request " WEIR_STRING_FORMAT "; it may have restarted since",
                            WEIR_STRING_ARGS(request->id));
     } else if (!result.done) {
         weir_buf_printf(out, "{\"status\":{\"id\":\"IN_PROGRESS\"},\"operation\":null}");

@@ -117,7 +117,8 @@ static bool is_awaited(weir_controlled_job *job) {
 }
 
 void weir_job_linger(weir_controlled_job *job) {
-    for (int64_t start = weir_monotonic_ns(); is_awaited(job) && weir_monotonic_ns() - start < PATIENCE_NS;) usleep(2000);
+    for (int64_t start = weir_monotonic_ns(); is_awaited(job) && weir_monotonic_ns() - start < PATIENCE_NS;)
+        usleep(2000);
 }
 
 void weir_job_cancel(weir_controlled_job *job) {

@@ -126,8 +126,8 @@ static weir_status open_tcp(weir_listeners *listeners, const char *address, weir
 weir_status weir_listeners_open(weir_listeners *listeners, const char *job_id, const char *address,
                                 const char *token_file, weir_error *err) {
     *listeners = (weir_listeners){.unix_fd = -1, .tcp_fd = -1};
-    if (address != NULL &&
-        (weir_secret_read(token_file, listeners->secret, err) != WEIR_OK || open_tcp(listeners, address, err) != WEIR_OK))
+    if (address != NULL && (weir_secret_read(token_file, listeners->secret, err) != WEIR_OK ||
+                            open_tcp(listeners, address, err) != WEIR_OK))
         return err->status;
     return open_unix(listeners, job_id, err);
 }

@@ -54,7 +54,7 @@ static unsigned survey(weir_string text) {
     return found;
 }
 
-static void append_json_escaped(weir_string text, weir_buf *out) {
+void weir_append_json_escaped(weir_string text, weir_buf *out) {
     static const char named[] = "\"\\\n\r\t";
     size_t plain = 0;
     for (size_t i = 0; i < text.size; i++) {
@@ -101,7 +101,7 @@ static bool append_string(const weir_output_format *format, weir_string text, we
     if (quoted) weir_put_u8(out, '"');
     if (format->is_excel && looks_like_a_formula(text)) weir_put_u8(out, '\'');
     if (format->is_json && (found & (HAS_QUOTE | HAS_CONTROL | HAS_BACKSLASH)))
-        append_json_escaped(text, out);
+        weir_append_json_escaped(text, out);
     else if (found & HAS_QUOTE)
         append_doubling_quotes(text, out);
     else

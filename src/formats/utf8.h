@@ -16,6 +16,8 @@ static inline weir_string weir_without_mark(weir_string text) {
 
 /* Writes \xNN for bytes that are not UTF-8. */
 void weir_append_as_utf8(weir_string text, weir_buf *out);
+/* The inside of a JSON string. `text` is UTF-8. */
+void weir_append_json_escaped(weir_string text, weir_buf *out);
 
 /* The start of a text, safe to print in a message: control characters are \xNN too. */
 typedef struct weir_excerpt {
