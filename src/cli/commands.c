@@ -15,6 +15,13 @@ const weir_command *const weir_commands[] = {
     &weir_checkpoint_command,
     &weir_stop_command,
     &weir_cancel_command,
+    &weir_rewind_command,
+    &weir_state_ls_command,
+    &weir_state_get_command,
+    &weir_state_dump_command,
+    &weir_state_diff_command,
+    &weir_state_check_command,
+    &weir_state_load_command,
     &weir_help_command,
     NULL,
 };

@@ -30,6 +30,8 @@ void weir_print_command_help(const weir_command *command);
 void weir_print_overview(const char *group);
 
 extern const weir_command weir_run_command, weir_build_command, weir_help_command;
+extern const weir_command weir_rewind_command, weir_state_ls_command, weir_state_get_command, weir_state_dump_command,
+    weir_state_diff_command, weir_state_check_command, weir_state_load_command;
 
 /* The `weir` program. It lives in the library, beside the functions that jobs call. */
 WEIR_API int weir_main(int argc, char **argv);

@@ -2,6 +2,7 @@
 #ifndef WEIR_RECORD_TYPE_H
 #define WEIR_RECORD_TYPE_H
 
+#include <weir/error.h>
 #include <weir/record.h>
 
 #include "base/arena.h"
@@ -15,6 +16,8 @@ bool weir_type_has_strings(const weir_type *type);
 /* For messages: "decimal", "optional(string)", "order{id: string, price: decimal}". NULL if there is no memory. */
 const char *weir_type_describe(const weir_type *type, weir_arena *arena);
 void weir_type_print(const weir_type *type, weir_buf *out); /* The same text. */
+/* Reads that text back. Fails with WEIR_BAD_RECORD. */
+weir_status weir_type_parse(const char *text, weir_arena *arena, const weir_type **out, weir_error *err);
 
 /* NULL if `kind` is not that of a scalar. */
 const weir_type *weir_scalar_type(unsigned kind);

@@ -45,6 +45,15 @@ const weir_table_info *weir_operator_table(const weir_operator_info *owner, cons
     return NULL;
 }
 
+weir_table_size weir_table_measure(const weir_table_info *table) {
+    weir_table_size size = {0};
+    for (size_t i = 0; i < table->segments.count; i++) {
+        size.bytes += table->segments.items[i].size;
+        size.rows += table->segments.items[i].rows;
+    }
+    return size;
+}
+
 static bool own_type(weir_arena *arena, const weir_type **type) {
     if (*type == NULL) return true;
     *type = weir_type_copy(*type, arena);

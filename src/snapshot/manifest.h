@@ -36,6 +36,13 @@ typedef struct weir_table_info {
     WEIR_VECTOR(weir_segment) segments; /* Each group's are in order: all its rows, then changes to them. */
 } weir_table_info;
 
+typedef struct weir_table_size {
+    uint64_t bytes;
+    uint64_t rows; /* With those that later ones replace. */
+} weir_table_size;
+
+weir_table_size weir_table_measure(const weir_table_info *table);
+
 typedef struct weir_state_info {
     const char *name;
     const char *formerly; /* Only as a job declares it. */

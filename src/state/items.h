@@ -23,6 +23,8 @@ weir_table *weir_states_table(const weir_states *states);
  * and release the store afterwards. Items come in order, and a visitor changes nothing. */
 weir_status weir_states_read(weir_states *states, uint32_t state, weir_item_visitor *visit, void *context,
                              weir_error *err);
+/* Whether the state has a value, or a map has that key. */
+weir_status weir_states_holds(weir_states *states, uint32_t state, weir_bytes key, bool *held, weir_error *err);
 /* Sets a value, appends to a list, or puts into a map. */
 weir_status weir_states_write(weir_states *states, uint32_t state, const weir_item *item, weir_error *err);
 weir_status weir_states_read_timers(weir_states *states, weir_time_domain domain, weir_time_visitor *visit,

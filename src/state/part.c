@@ -103,6 +103,16 @@ weir_status weir_states_read(weir_states *states, uint32_t state, weir_item_visi
     return weir_part_read(&states->parts[state], visit, context, err);
 }
 
+weir_status weir_states_holds(weir_states *states, uint32_t state, weir_bytes key, bool *held, weir_error *err) {
+    weir_part *part = &states->parts[state];
+    *held = weir_part_present(part);
+    if (!*held || part->form.container != WEIR_TREE) return WEIR_OK;
+    weir_spot spot = {0};
+    bool searched = weir_tree_find(part, key, &spot);
+    *held = spot.page.row != NULL;
+    return weir_states_status(states, searched, err);
+}
+
 weir_status weir_states_write(weir_states *states, uint32_t state, const weir_item *item, weir_error *err) {
     if (item->key.size > WEIR_KEY_SIZE_MAX || item->value.size > WEIR_STATE_VALUE_MAX)
         return weir_fail(err, WEIR_BAD_RECORD, "state '%s' takes map keys up to 64 KiB and values up to 256 MiB",
