@@ -20,13 +20,11 @@ enum {
     LZ4_ACCELERATION = 4,
 };
 
-weir_status weir_data_file_name(uint64_t id, uint32_t subtask, const char *suffix, char name[WEIR_FILE_NAME_SIZE],
-                                weir_error *err) {
+weir_status weir_data_file_name(uint64_t id, uint32_t subtask, char name[WEIR_FILE_NAME_SIZE], weir_error *err) {
     uint64_t random;
     if (getrandom(&random, sizeof random, 0) != sizeof random)
         return weir_fail_errno(err, errno, "cannot name a data file");
-    (void)snprintf(name, WEIR_FILE_NAME_SIZE, "data/%" PRIu64 "-%" PRIu32 "-%016" PRIx64 "%s", id, subtask, random,
-                   suffix);
+    (void)snprintf(name, WEIR_FILE_NAME_SIZE, "data/%" PRIu64 "-%" PRIu32 "-%016" PRIx64, id, subtask, random);
     return WEIR_OK;
 }
 

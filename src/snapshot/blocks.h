@@ -9,9 +9,8 @@ enum {
     WEIR_FILE_NAME_SIZE = 80,
 };
 
-/* "data/<id>-<subtask>-<random><suffix>". A name is never used twice, even by a checkpoint that is tried again. */
-weir_status weir_data_file_name(uint64_t id, uint32_t subtask, const char *suffix, char name[WEIR_FILE_NAME_SIZE],
-                                weir_error *err);
+/* "data/<id>-<subtask>-<random>". A name is never used twice, even by a checkpoint that is tried again. */
+weir_status weir_data_file_name(uint64_t id, uint32_t subtask, char name[WEIR_FILE_NAME_SIZE], weir_error *err);
 /* The id in such a name. */
 uint64_t weir_data_file_id(const char *name);
 

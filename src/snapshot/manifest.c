@@ -12,7 +12,11 @@ void weir_manifest_free(weir_manifest *manifest) {
     if (manifest == NULL) return;
     for (size_t i = 0; i < manifest->operators.count; i++) {
         weir_operator_info *info = &manifest->operators.items[i];
-        for (size_t j = 0; j < info->tables.count; j++) free(info->tables.items[j].segments.items);
+        for (size_t j = 0; j < info->tables.count; j++) {
+            free(info->tables.items[j].segments.items);
+            free(info->tables.items[j].sorted.items);
+            free(info->tables.items[j].sizes.items);
+        }
         free(info->tables.items);
         free(info->instances.items);
     }
@@ -103,6 +107,12 @@ bool weir_manifest_add_table(weir_manifest *manifest, weir_operator_info *owner,
         if (!weir_arena_own(&manifest->arena, &segment.file)) return false;
         joined->segments.items[joined->segments.count++] = segment;
     }
+    for (size_t i = 0; i < table->sorted.count; i++) {
+        weir_sorted_file file = table->sorted.items[i];
+        if (!weir_arena_own(&manifest->arena, &file.file) || !weir_vector_push(&joined->sorted, file)) return false;
+    }
+    for (size_t i = 0; i < table->sizes.count; i++)
+        if (!weir_vector_push(&joined->sizes, table->sizes.items[i])) return false;
     return true;
 }
 
@@ -151,6 +161,8 @@ bool weir_manifest_files(const weir_manifest *manifest, weir_name_set *files) {
             const weir_table_info *table = &info->tables.items[j];
             for (size_t k = 0; k < table->segments.count; k++)
                 if (weir_name_set_add(files, table->segments.items[k].file) == WEIR_NO_NAME) return false;
+            for (size_t k = 0; k < table->sorted.count; k++)
+                if (weir_name_set_add(files, table->sorted.items[k].file) == WEIR_NO_NAME) return false;
         }
     }
     return true;

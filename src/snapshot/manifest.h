@@ -12,7 +12,7 @@
 #include "base/name_set.h"
 #include "base/vector.h"
 
-enum { WEIR_SLOTS_MAX = 32 };
+enum { WEIR_SLOTS_MAX = 32, WEIR_LEVELS = 7 };
 
 /* One part of a row. */
 typedef struct weir_slot_info {
@@ -29,11 +29,31 @@ typedef struct weir_segment {
     uint32_t group;
 } weir_segment;
 
+/* A file of RocksDB's. Those of one `shard` of a table make up one tree. */
+typedef struct weir_sorted_file {
+    const char *file;
+    uint64_t size;
+    uint64_t checksum;
+    weir_group_range shard;
+    weir_group_range groups; /* The part of the shard that it has keys of. Keys outside it do not count. */
+    uint32_t level;
+    uint64_t first_sequence;
+    uint64_t last_sequence;
+} weir_sorted_file;
+
+typedef struct weir_group_size {
+    uint32_t group;
+    uint64_t keys;
+} weir_group_size;
+
+/* Its rows are either in segments or in sorted files. */
 typedef struct weir_table_info {
     const char *name; /* "" for the rows of the operator's keys; otherwise the state whose pages it holds. */
     const weir_slot_info *slots;
     uint32_t slot_count;
     WEIR_VECTOR(weir_segment) segments; /* Each group's are in order: all its rows, then changes to them. */
+    WEIR_VECTOR(weir_sorted_file) sorted;
+    WEIR_VECTOR(weir_group_size) sizes; /* Of the groups that have keys in sorted files. */
 } weir_table_info;
 
 typedef struct weir_table_size {

@@ -25,6 +25,14 @@ static void put_state(weir_buf *out, const weir_state_info *state) {
     weir_put_u8(out, state->ttl_clock == WEIR_EVENT_TIME);
 }
 
+static void put_sorted_file(weir_buf *out, const weir_sorted_file *file, const weir_name_set *files) {
+    weir_put_varint(out, weir_name_set_find(files, file->file));
+    weir_put_u64(out, file->checksum);
+    uint64_t numbers[] = {file->size,       file->shard.first, file->shard.end,      file->groups.first,
+                          file->groups.end, file->level,       file->first_sequence, file->last_sequence};
+    for (size_t i = 0; i < WEIR_LENGTH(numbers); i++) weir_put_varint(out, numbers[i]);
+}
+
 static void put_table(weir_buf *out, const weir_table_info *table, const weir_name_set *files) {
     weir_put_text(out, table->name);
     weir_put_varint(out, table->slot_count);
@@ -40,6 +48,13 @@ static void put_table(weir_buf *out, const weir_table_info *table, const weir_na
         weir_put_varint(out, segment->offset);
         weir_put_varint(out, segment->size);
         weir_put_varint(out, segment->rows);
+    }
+    weir_put_varint(out, table->sorted.count);
+    for (size_t i = 0; i < table->sorted.count; i++) put_sorted_file(out, &table->sorted.items[i], files);
+    weir_put_varint(out, table->sizes.count);
+    for (size_t i = 0; i < table->sizes.count; i++) {
+        weir_put_varint(out, table->sizes.items[i].group);
+        weir_put_varint(out, table->sizes.items[i].keys);
     }
 }
 
@@ -156,6 +171,28 @@ static void take_segment(decoder *in, weir_segment *segment) {
     segment->rows = weir_take_varint(&in->reader);
 }
 
+static weir_group_range take_range(decoder *in, weir_group_range within) {
+    weir_group_range range;
+    range.first = (uint32_t)take_at_most(in, within.end);
+    range.end = (uint32_t)take_at_most(in, within.end);
+    if (range.first < within.first || range.first >= range.end) in->reader.failed = true;
+    return range;
+}
+
+static void take_sorted_file(decoder *in, weir_sorted_file *file) {
+    uint64_t index = weir_take_varint(&in->reader);
+    if (index >= in->file_count) in->reader.failed = true;
+    if (in->reader.failed) return;
+    file->file = in->files[index];
+    file->checksum = weir_take_u64(&in->reader);
+    file->size = take_at_most(in, INT64_MAX);
+    file->shard = take_range(in, (weir_group_range){0, in->manifest->key_groups});
+    file->groups = take_range(in, file->shard);
+    file->level = (uint32_t)take_at_most(in, WEIR_LEVELS - 1);
+    file->first_sequence = weir_take_varint(&in->reader);
+    file->last_sequence = weir_take_varint(&in->reader);
+}
+
 static void take_table(decoder *in, weir_table_info *table) {
     table->name = take_name(in);
     size_t count;
@@ -169,6 +206,13 @@ static void take_table(decoder *in, weir_table_info *table) {
     table->slot_count = (uint32_t)count;
     TAKE_VECTOR(in, &table->segments);
     for (size_t i = 0; i < table->segments.count; i++) take_segment(in, &table->segments.items[i]);
+    TAKE_VECTOR(in, &table->sorted);
+    for (size_t i = 0; i < table->sorted.count; i++) take_sorted_file(in, &table->sorted.items[i]);
+    TAKE_VECTOR(in, &table->sizes);
+    for (size_t i = 0; i < table->sizes.count; i++) {
+        table->sizes.items[i].group = (uint32_t)take_at_most(in, in->manifest->key_groups - 1);
+        table->sizes.items[i].keys = weir_take_varint(&in->reader);
+    }
 }
 
 static void take_operator(decoder *in, weir_operator_info *info) {

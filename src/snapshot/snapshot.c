@@ -144,16 +144,24 @@ static weir_status note_size(void *context, const weir_file_info *file, WEIR_UNU
     return WEIR_OK;
 }
 
+static weir_status check_file(const weir_snapshot *snapshot, const char *name, uint64_t needed, const file_sizes *files,
+                              weir_error *err) {
+    uint64_t size = files->sizes[weir_name_set_find(&files->names, name)];
+    if (size > needed) return WEIR_OK;
+    return weir_fail(err, WEIR_CORRUPT, "%s needs %s/%s, which is %s", snapshot->location, snapshot->storage->location,
+                     name, size == 0 ? "missing" : "cut short");
+}
+
 static weir_status check_table(const weir_snapshot *snapshot, const weir_table_info *table, const file_sizes *files,
                                weir_error *err) {
-    for (size_t i = 0; i < table->segments.count; i++) {
+    weir_status status = WEIR_OK;
+    for (size_t i = 0; i < table->segments.count && status == WEIR_OK; i++) {
         const weir_segment *segment = &table->segments.items[i];
-        uint64_t size = files->sizes[weir_name_set_find(&files->names, segment->file)];
-        if (size <= segment->offset + segment->size)
-            return weir_fail(err, WEIR_CORRUPT, "%s needs %s/%s, which is %s", snapshot->location,
-                             snapshot->storage->location, segment->file, size == 0 ? "missing" : "cut short");
+        status = check_file(snapshot, segment->file, segment->offset + segment->size, files, err);
     }
-    return WEIR_OK;
+    for (size_t i = 0; i < table->sorted.count && status == WEIR_OK; i++)
+        status = check_file(snapshot, table->sorted.items[i].file, table->sorted.items[i].size, files, err);
+    return status;
 }
 
 weir_status weir_snapshot_check_files(const weir_snapshot *snapshot, weir_error *err) {

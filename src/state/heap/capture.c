@@ -100,8 +100,11 @@ void weir_capture_row(weir_table *table, weir_row *row) {
 }
 
 static void prefetch_pending(const weir_table *table, uint32_t number) {
-    for (uint64_t left = table->strips[number].pending; left != 0; left &= left - 1)
-        __builtin_prefetch(weir_first_row(table, number, left));
+    for (uint64_t left = table->strips[number].pending; left != 0; left &= left - 1) {
+        const uint8_t *row = (const uint8_t *)weir_first_row(table, number, left);
+        __builtin_prefetch(row);
+        __builtin_prefetch(row + table->row_size - 1);
+    }
     __builtin_prefetch(&table->strips[table->strips[number].next_pending]);
 }
 

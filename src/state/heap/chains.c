@@ -1,12 +1,12 @@
-/* chains.c: besides its changes, a checkpoint rewrites groups in turn, for one and a half times the bytes of those
- * changes. If 1% of the keys change, it writes 2.5%, and every group is rewritten within 67 checkpoints. Files thus die
- * in the order they were made, and a restore reads about a third more than the state. */
+/* chains.c: besides its changes, a checkpoint rewrites groups in turn, for 1.25 times the bytes of those
+ * changes. If 1% of the keys change, it writes 2.25%, and every group is rewritten within 80 checkpoints. Files thus
+ * die in the order they were made, and a restore reads about 40% more than the state. */
 #include "state/heap/chains.h"
 
 #include "base/error.h"
 #include "snapshot/blocks.h"
 
-#define REWRITE_RATIO 1.5
+#define REWRITE_RATIO 1.25
 #define REWRITE_BYTES_MIN (512 << 10) /* Small state is always one file. */
 #define ROTA_CHECKPOINTS_MAX 200      /* However little changes, which bounds the number of files. */
 #define STORED_PER_KEY_MAX 2          /* A chain with more rows for each key is mostly dead. */

@@ -81,7 +81,7 @@ weir_status weir_shipment_new(const weir_store *store, const weir_snapshot_reque
                               weir_error *err) {
     weir_shipment *shipment = calloc(1, sizeof *shipment);
     if (shipment == NULL) return weir_out_of_memory(err);
-    weir_status status = weir_data_file_name(request->id, store->options.subtask, "", shipment->name, err);
+    weir_status status = weir_data_file_name(request->id, store->options.subtask, shipment->name, err);
     if (status != WEIR_OK) {
         free(shipment);
         return status;
