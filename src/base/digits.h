@@ -2,6 +2,10 @@
 #ifndef WEIR_BASE_DIGITS_H
 #define WEIR_BASE_DIGITS_H
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "base/bytes.h"
 
 #define WEIR_INLINE static inline __attribute__((always_inline))
@@ -10,7 +14,7 @@
 /* Room that any weir_write_* needs. They return the end of the text, and may write past it. */
 enum { WEIR_NUMBER_ROOM = 64 };
 
-extern const uint64_t weir_powers_of_ten[20];
+extern const uint64_t weir_powers_of_ten[20] __attribute__((visibility("hidden")));
 
 static inline bool weir_is_digit(char c) {
     return c >= '0' && c <= '9';
@@ -47,6 +51,28 @@ WEIR_INLINE uint64_t weir_spread_digits(uint32_t value) {
     return tens | (twos - tens * 10) << 8;
 }
 
+/* All sixteen digits of a value below 10^16. Returns a bit for each that is not zero. */
+WEIR_INLINE unsigned weir_write_sixteen(char *to, uint64_t value) {
+#ifdef __SSE2__
+    __m128i eights = _mm_set_epi64x((int64_t)(value % 100000000), (int64_t)(value / 100000000));
+    __m128i upper = _mm_srli_epi64(_mm_mul_epu32(eights, _mm_set1_epi64x(109951163)), 40);
+    __m128i fours = _mm_add_epi64(_mm_shuffle_epi32(_mm_sub_epi32(eights, _mm_mul_epu32(upper, _mm_set1_epi64x(10000))), 0xB1), upper);
+    upper = _mm_srli_epi16(_mm_mulhi_epu16(fours, _mm_set1_epi32(5243)), 3);
+    __m128i twos = _mm_or_si128(upper, _mm_slli_epi32(_mm_sub_epi32(fours, _mm_madd_epi16(upper, _mm_set1_epi32(100))), 16));
+    upper = _mm_mulhi_epu16(twos, _mm_set1_epi16(6554));
+    __m128i ones = _mm_sub_epi16(_mm_slli_epi16(twos, 8), _mm_mullo_epi16(upper, _mm_set1_epi16(10 * 256 - 1)));
+    _mm_storeu_si128((__m128i *)to, _mm_or_si128(ones, _mm_set1_epi8('0')));
+    return (unsigned)_mm_movemask_epi8(_mm_cmpgt_epi8(ones, _mm_setzero_si128()));
+#else
+    unsigned not_zero = 0;
+    for (int i = 15; i >= 0; i--, value /= 10) {
+        to[i] = (char)('0' + value % 10);
+        not_zero |= (unsigned)(to[i] != '0') << i;
+    }
+    return not_zero;
+#endif
+}
+
 /* Exactly `count` digits, from 1 to 8. */
 WEIR_INLINE char *weir_write_padded(char *to, uint32_t value, unsigned count) {
     uint64_t word = (weir_spread_digits(value) | WEIR_EACH_BYTE('0')) >> (64 - count * 8);
@@ -54,23 +80,27 @@ WEIR_INLINE char *weir_write_padded(char *to, uint32_t value, unsigned count) {
     return to + count;
 }
 
-WEIR_INLINE char *weir_write_short(char *to, uint32_t value) {
-    uint64_t word = weir_spread_digits(value);
-    unsigned zeros = (unsigned)__builtin_ctzll(word | UINT64_C(1) << 56) / 8;
-    word = (word | WEIR_EACH_BYTE('0')) >> zeros * 8;
-    memcpy(to, &word, sizeof word);
-    return to + 8 - zeros;
+/* Counting apart from writing lets the processor start on what follows. */
+WEIR_INLINE unsigned weir_count_digits(uint64_t value) {
+    unsigned fewest = (64 - (unsigned)__builtin_clzll(value | 1)) * 1233 >> 12; /* 1233 / 4096 is log10(2). */
+    return fewest + ((value | 1) >= weir_powers_of_ten[fewest]);
+}
+
+/* Exactly `count` digits, from 1 to 20. */
+WEIR_INLINE char *weir_write_digits(char *to, uint64_t value, unsigned count) {
+    if (count <= 8) return weir_write_padded(to, (uint32_t)value, count);
+    if (count > 16) {
+        const uint64_t sixteen = UINT64_C(10000000000000000);
+        to = weir_write_padded(to, (uint32_t)(value / sixteen), count - 16);
+        value %= sixteen;
+        count = 16;
+    }
+    weir_write_sixteen(to, value * weir_powers_of_ten[16 - count]);
+    return to + count;
 }
 
 WEIR_INLINE char *weir_write_uint64(char *to, uint64_t value) {
-    const uint64_t eight = 100000000;
-    if (value < eight) return weir_write_short(to, (uint32_t)value);
-    uint64_t upper = value / eight;
-    if (upper < eight)
-        to = weir_write_short(to, (uint32_t)upper);
-    else
-        to = weir_write_padded(weir_write_short(to, (uint32_t)(upper / eight)), (uint32_t)(upper % eight), 8);
-    return weir_write_padded(to, (uint32_t)(value % eight), 8);
+    return weir_write_digits(to, value, weir_count_digits(value));
 }
 
 WEIR_INLINE char *weir_write_int64(char *to, int64_t value) {

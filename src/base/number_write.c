@@ -11,24 +11,12 @@ const uint64_t weir_powers_of_ten[20] = {
     1000000000000000000U, 10000000000000000000U};
 /* clang-format on */
 
-/* Exactly `count` digits, from 1 to 19. */
-WEIR_INLINE char *write_fraction(char *to, uint64_t value, unsigned count) {
-    const uint64_t eight = 100000000;
-    if (count <= 8) return weir_write_padded(to, (uint32_t)value, count);
-    uint64_t upper = value / eight;
-    if (count <= 16)
-        to = weir_write_padded(to, (uint32_t)upper, count - 8);
-    else
-        to = weir_write_padded(weir_write_padded(to, (uint32_t)(upper / eight), count - 16), upper % eight, 8);
-    return weir_write_padded(to, (uint32_t)(value % eight), 8);
-}
-
 /* `scale` is at most 19. */
 WEIR_INLINE char *write_fixed(char *to, uint64_t whole, uint64_t units, unsigned scale) {
     to = weir_write_uint64(to, whole);
     if (scale == 0) return to;
     *to = '.';
-    return write_fraction(to + 1, units - whole * weir_powers_of_ten[scale], scale);
+    return weir_write_digits(to + 1, units - whole * weir_powers_of_ten[scale], scale);
 }
 
 static char *write_wide(char *to, weir_uint128 units, unsigned scale) {
@@ -87,13 +75,7 @@ char *weir_write_double(char *to, double value) {
     uint64_t whole = (uint64_t)(int64_t)magnitude;
     uint64_t fraction = (number.digits - whole * weir_powers_of_ten[scale]) * weir_powers_of_ten[16 - scale];
     /* Sums have few digits or many, unpredictably, so all sixteen are written and the last zeros left behind. */
-    uint64_t first = weir_spread_digits((uint32_t)(fraction / 100000000));
-    uint64_t second = weir_spread_digits((uint32_t)(fraction % 100000000));
     to = weir_write_uint64(to, whole);
     *to = '.';
-    memcpy(to + 1, &(uint64_t){first | WEIR_EACH_BYTE('0')}, 8);
-    memcpy(to + 9, &(uint64_t){second | WEIR_EACH_BYTE('0')}, 8);
-    unsigned in_first = (9 - (unsigned)__builtin_clzll(first | 1) / 8) * (first != 0);
-    unsigned in_second = (17 - (unsigned)__builtin_clzll(second | 1) / 8) * (second != 0);
-    return to + WEIR_MAX(in_first, in_second);
+    return to + 31 - __builtin_clz(weir_write_sixteen(to + 1, fraction) << 2 | 1);
 }

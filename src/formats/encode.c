@@ -13,8 +13,8 @@ WEIR_INLINE bool copy_short_word(char *to, weir_string text) {
     uint64_t last;
     if (size - 4 <= 4) {
         first = last = weir_load_u32(text.data) | (uint64_t)weir_load_u32(text.data + size - 4) << 32;
-        memcpy(to, text.data, 4);
-        memcpy(to + size - 4, text.data + size - 4, 4);
+        memcpy(to, &(uint32_t){(uint32_t)first}, 4);
+        memcpy(to + size - 4, &(uint32_t){first >> 32}, 4);
     } else if (size - 8 <= 8) {
         first = weir_load_u64(text.data);
         last = weir_load_u64(text.data + size - 8);
