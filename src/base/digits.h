@@ -26,9 +26,9 @@ WEIR_INLINE unsigned weir_scan_eight(const char *text, uint64_t *value) {
     uint64_t others = (word | (word + WEIR_EACH_BYTE(0x76))) & WEIR_EACH_BYTE(0x80);
     unsigned count = others != 0 ? (unsigned)__builtin_ctzll(others) / 8 : 8;
     word = count != 0 ? word << (64 - count * 8) : 0;
-    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FFU;
-    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFFU;
-    *value = (uint32_t)(word * 10000 + (word >> 32));
+    word = word * (10 << 8 | 1) >> 8 & 0x00FF00FF00FF00FFU;
+    word = word * (100 << 16 | 1) >> 16 & 0x0000FFFF0000FFFFU;
+    *value = word * (UINT64_C(10000) << 32 | 1) >> 32;
     return count;
 }
 
@@ -56,9 +56,11 @@ WEIR_INLINE unsigned weir_write_sixteen(char *to, uint64_t value) {
 #ifdef __SSE2__
     __m128i eights = _mm_set_epi64x((int64_t)(value % 100000000), (int64_t)(value / 100000000));
     __m128i upper = _mm_srli_epi64(_mm_mul_epu32(eights, _mm_set1_epi64x(109951163)), 40);
-    __m128i fours = _mm_add_epi64(_mm_shuffle_epi32(_mm_sub_epi32(eights, _mm_mul_epu32(upper, _mm_set1_epi64x(10000))), 0xB1), upper);
+    __m128i fours = _mm_add_epi64(
+        _mm_shuffle_epi32(_mm_sub_epi32(eights, _mm_mul_epu32(upper, _mm_set1_epi64x(10000))), 0xB1), upper);
     upper = _mm_srli_epi16(_mm_mulhi_epu16(fours, _mm_set1_epi32(5243)), 3);
-    __m128i twos = _mm_or_si128(upper, _mm_slli_epi32(_mm_sub_epi32(fours, _mm_madd_epi16(upper, _mm_set1_epi32(100))), 16));
+    __m128i twos =
+        _mm_or_si128(upper, _mm_slli_epi32(_mm_sub_epi32(fours, _mm_madd_epi16(upper, _mm_set1_epi32(100))), 16));
     upper = _mm_mulhi_epu16(twos, _mm_set1_epi16(6554));
     __m128i ones = _mm_sub_epi16(_mm_slli_epi16(twos, 8), _mm_mullo_epi16(upper, _mm_set1_epi16(10 * 256 - 1)));
     _mm_storeu_si128((__m128i *)to, _mm_or_si128(ones, _mm_set1_epi8('0')));
