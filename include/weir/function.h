@@ -74,7 +74,7 @@ typedef void weir_hook(weir_context *ctx);
  * Snapshots hold the expression's text, so that a restore can refuse an edit that would strand the state. */
 #define WEIR_KEY(variable, In, Key, ...) \
     static void variable##_call(WEIR_UNUSED weir_context *ctx, const void *record, void *out) { \
-        const WEIR_C(In) *in = record; \
+        WEIR_UNUSED const WEIR_C(In) *in = record; \
         WEIR_CHECKED(WEIR_C(Key), key, "the expression is not of the type that " #variable " declares", __VA_ARGS__); \
         *(WEIR_C(Key) *)out = key; \
     } \

@@ -9,7 +9,7 @@
 #include <weir/arithmetic.h>
 #include <weir/job.h>
 
-/* From `start` to before `end`. For a count window these number the key's records, from 0. */
+/* From `start` to before `end`. A count window's is from 0 to its number of records. */
 typedef struct weir_span {
     weir_time start;
     weir_time end;

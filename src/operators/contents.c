@@ -157,7 +157,7 @@ static const void *read_records(const weir_windower *windower, weir_context *ctx
 void weir_window_emit(const weir_windower *windower, weir_context *ctx, weir_span window, const void *contents,
                       weir_collector *out) {
     weir_firing firing = {window, contents, 1};
-    if (windower->options.records != 0) firing.window.start = WEIR_MAX(window.start, 0);
+    if (windower->options.records != 0) firing.window = (weir_span){0, window.end - WEIR_MAX(window.start, 0)};
     if (windower->keeps_records) {
         firing.count = (size_t) * (const int64_t *)contents;
         firing.contents = read_records(windower, ctx, window.start, firing.count);

@@ -8,7 +8,7 @@
 
 /* To support another file, write its vector_format and list it here. */
 static const vector_format *const FORMATS[] = {
-    &state_format, &return_expired_format, &timer_format, &operator_state_format, &key_group_format,
+    &state_format, &return_expired_format, &timer_format, &operator_state_format, &key_group_format, &window_format,
 };
 
 enum { LINES_PER_RESTORE = 6, PARALLELISM_MAX = 3 };

@@ -49,6 +49,7 @@ void add_word(trial *run, const char *format, ...) WEIR_PRINTF(2, 3);
 /* Numbers by value, and other words as strcmp does. */
 void sort_words(const char **words, size_t count);
 
-extern const vector_format state_format, return_expired_format, timer_format, operator_state_format, key_group_format;
+extern const vector_format state_format, return_expired_format, timer_format, operator_state_format, key_group_format,
+    window_format;
 
 #endif

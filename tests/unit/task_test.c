@@ -3,16 +3,12 @@
 #include <weir/testing.h>
 
 #include "base/bytes.h"
-#include "support/check.h"
+#include "support/disturbance.h"
 
 #define assert_runs(test, call) \
     do { \
         if (!(call)) fail_msg("%s", weir_test_error(test) != NULL ? weir_test_error(test) : "no result"); \
     } while (0)
-#define JOB(name) \
-    static void declare_##name(weir_job *job); \
-    static const weir_job_definition name = {WEIR_ABI_VERSION, #name, declare_##name, WEIR_SITE}; \
-    static void declare_##name(weir_job *job)
 
 WEIR_RECORD(event, (string, key), (int64, value), (time, time));
 WEIR_VALUE_STATE(sum, "sum", int64);
@@ -30,7 +26,7 @@ static weir_stream *summed(weir_stream *events) {
     return weir_process(weir_key_by(events, "key"), add, .uid = "add", .state = {sum});
 }
 
-JOB(sums) {
+TEST_JOB(sums) {
     weir_output(summed(weir_input(job, event)));
 }
 
@@ -136,7 +132,7 @@ static weir_stream *shuffled(weir_stream *events, const char *uid) {
                         .on_event_time = shuffle_timer, .accept_late = true);
 }
 
-JOB(diamond) {
+TEST_JOB(diamond) {
     weir_stream *events = weir_flat_map(weir_input(job, event, .event_time = {"time", .disorder = 5}), fan_out);
     weir_output(shuffled(weir_union(shuffled(shuffled(events, "first"), "second"), events), "third"));
 }
@@ -151,11 +147,7 @@ static uint64_t run_diamond(uint64_t seed, uint64_t disturbance) {
     for (size_t fed = 0, count; fed < EVENTS; fed += count) {
         count = disturbance == 0 ? EVENTS : 1 + random_below(&disturbance, WEIR_MIN(EVENTS - fed, 80));
         assert_runs(test, weir_test_feed_all(test, NULL, WEIR_TYPE(event), events + fed, count));
-        uint64_t choice = disturbance == 0 ? 3 : random_below(&disturbance, 4);
-        if (choice == 0) assert_runs(test, weir_test_checkpoint(test));
-        if (choice == 1) assert_runs(test, weir_test_savepoint(test));
-        if (choice == 2)
-            assert_runs(test, weir_test_restore(test, .parallelism = 1 + (uint32_t)random_below(&disturbance, 5)));
+        if (disturbance != 0) disturb(test, &disturbance);
     }
     assert_runs(test, weir_test_end(test));
     uint64_t result = 0, count = 0;
@@ -185,12 +177,12 @@ WEIR_ON_TIMER(reminder, event) {
     weir_emit(out, (event){weir_key(ctx, string), due, weir_watermark(ctx)});
 }
 
-JOB(reminders) {
+TEST_JOB(reminders) {
     weir_stream *events = weir_input(job, event, .event_time = {"time", .disorder = 10});
     weir_output(weir_process(weir_key_by(events, "key"), remind, .uid = "remind", .on_event_time = reminder));
 }
 
-JOB(reminders_of_two) {
+TEST_JOB(reminders_of_two) {
     weir_stream *busy = weir_input(job, event, .name = "busy", .event_time = {"time"});
     weir_stream *quiet = weir_input(job, event, .name = "quiet", .event_time = {"time", .idle_after = 1000});
     weir_stream *fired = weir_process(weir_key_by(weir_union(busy, quiet), "key"), remind, .uid = "remind",
@@ -266,7 +258,7 @@ WEIR_PROCESS(set_limit, event, event) {
     weir_map_put(ctx, limits, in->key, in->value);
 }
 
-JOB(limited) {
+TEST_JOB(limited) {
     weir_stream *rules = weir_broadcast(weir_input(job, event, .name = "rules"));
     weir_output(weir_connect(weir_key_by(weir_input(job, event), "key"), check_limit, rules, set_limit, .uid = "limit",
                              .state = {limits}));

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from harness import table
 from harness.scenarios import Scenario, against_flink
 from harness.session import Session
 from harness.table import Row
@@ -27,6 +28,12 @@ def on_backend(name: str, backend: str) -> Scenario:
     return scenario
 
 
+def hot_key(session: Session) -> list[Row]:
+    job = session.job("tumbling", 30_000_000)
+    uniform, hot = session.weir(job), session.weir(replace(job, spread="hot"))
+    return [table.throughput("tumbling window, 90% of records on one key", job, hot, uniform, 0.8, "uniform")]
+
+
 SCENARIOS: dict[str, Scenario] = {
     f"{name}-{backend}": on_backend(name, backend) for name in JOBS for backend in ("heap", "rocksdb")
-}
+} | {"hot-key": hot_key}
