@@ -11,8 +11,8 @@ void check_output(weir_test *test, const char *output, const weir_type *type, vo
                   const char *file, int line) {
     weir_buf text = {0};
     for (size_t count = 0; weir_test_next(test, output, type, record); count++) {
-        for (size_t i = 0; i < type->field_count; i++) {
-            const weir_field *field = &type->fields[i];
+        for (size_t i = 0; i == 0 || i < type->field_count; i++) {
+            const weir_field *field = type->kind == WEIR_KIND_RECORD ? &type->fields[i] : &(weir_field){.type = type};
             const void *value = (const uint8_t *)record + field->offset;
             weir_buf_printf(&text, "%s", i != 0 ? "," : count != 0 ? "; " : "");
             weir_value_print(field->type->kind == WEIR_KIND_TIME ? WEIR_TYPE(int64) : field->type, value, &text);
