@@ -18,6 +18,7 @@ static const struct route {
     {"GET", "/jobs/:job/savepoints/:id", weir_answer_poll},
     {"POST", "/jobs/:job/checkpoints", weir_answer_checkpoint},
     {"GET", "/jobs/:job/checkpoints/:id", weir_answer_poll},
+    {"POST", "/jobs/:job/state", weir_answer_state},
     {"POST", "/savepoint-disposal", weir_answer_disposal},
     {"GET", "/savepoint-disposal/:id", weir_answer_poll},
 };

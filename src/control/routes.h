@@ -36,6 +36,8 @@ typedef void weir_answer(const weir_api_request *request, weir_api_response *res
 /* Finds the route, and has it answer. A path may start with "/v1". */
 void weir_route_request(weir_api_request *request, weir_api_response *response);
 
+weir_answer weir_answer_state;
+
 /* Flink's calls. */
 weir_answer weir_answer_jobs, weir_answer_job, weir_answer_cancel;
 weir_answer weir_answer_savepoint, weir_answer_stop, weir_answer_checkpoint, weir_answer_disposal, weir_answer_poll;

@@ -156,6 +156,8 @@ weir_status weir_plan_new(weir_job *job, uint32_t parallelism, weir_settings col
 }
 
 bool weir_node_is_saved(const weir_node *node) {
+    /* A sink with no state is listed all the same, so that a rewind can tell what will be repeated. */
+    if (node->kind == WEIR_NODE_SINK && node->options.uid != NULL) return true;
     return node->kind == WEIR_NODE_SOURCE || node->options.state[0] != NULL || weir_node_has_keyed_state(node);
 }
 

@@ -18,6 +18,7 @@ typedef struct hand {
     bool has_thread;
     weir_background snapshots;
     weir_background connectors;
+    weir_errand_slot errands;
     weir_error error;
 } hand;
 
@@ -121,10 +122,12 @@ static void *work(void *argument) {
     /* So that a crash handler can run even when the job's code has used up the stack. */
     stack_t spare = {.ss_sp = malloc(SIGNAL_STACK_SIZE), .ss_size = SIGNAL_STACK_SIZE}, former;
     bool has_spare = spare.ss_sp != NULL && sigaltstack(&spare, &former) == 0;
-    current_task = weir_pipeline_task(crew->pipeline, self->index);
+    weir_task *task = weir_pipeline_task(crew->pipeline, self->index);
+    current_task = task;
     for (bool was_busy = false;;) {
         weir_bell_listen(&self->bell);
         if (atomic_load(&crew->halted)) break;
+        weir_errand_serve(&self->errands, task);
         weir_rest rest;
         bool worked = weir_pipeline_step(crew->pipeline, self->index, &rest);
         if (!worked && weir_bell_wait(&self->bell, &rest, was_busy ? crew->spin_ns : 0))
@@ -138,6 +141,10 @@ static void *work(void *argument) {
 
 weir_status weir_crew_start(weir_crew *crew, weir_error *err) {
     return start_all(crew, work, err);
+}
+
+weir_status weir_crew_send(weir_crew *crew, uint32_t worker, weir_errand *errand, weir_error *err) {
+    return weir_errand_send(&crew->hands[worker].errands, &crew->hands[worker].bell, errand, err);
 }
 
 void weir_crew_halt(weir_crew *crew) {

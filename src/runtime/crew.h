@@ -3,7 +3,7 @@
 #ifndef WEIR_RUNTIME_CREW_H
 #define WEIR_RUNTIME_CREW_H
 
-#include "runtime/threads.h"
+#include "runtime/errand.h"
 #include "task/pipeline.h"
 
 typedef struct weir_crew weir_crew;
@@ -19,6 +19,9 @@ weir_status weir_crew_restore(weir_crew *crew, weir_pipeline *pipeline, weir_sto
 weir_status weir_crew_start(weir_crew *crew, weir_error *err);
 /* Returns once each worker has finished its step. May be repeated. */
 void weir_crew_halt(weir_crew *crew);
+
+/* From any thread. See weir_errand_send. */
+weir_status weir_crew_send(weir_crew *crew, uint32_t worker, weir_errand *errand, weir_error *err);
 
 /* The task of the calling thread, or NULL. */
 const weir_task *weir_crew_current_task(void);

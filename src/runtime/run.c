@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "runtime/binding.h"
 #include "runtime/coordinator.h"
-#include "runtime/crew.h"
+#include "runtime/lookup.h"
 
 enum { DEFAULT_INTERVAL_MS = 10000, DEFAULT_OUTAGE_MS = 600000, DEFAULT_REJECT_LIMIT = 90 };
 
@@ -286,6 +286,12 @@ weir_run_stats weir_run_measure(weir_run *run) {
     stats.state_bytes = seen.totals.store.memory_bytes;
     stats.longest_pause_ns = seen.longest_pause_ns;
     return stats;
+}
+
+weir_status weir_run_look_up(weir_run *run, const char *uid, const char *const *words, size_t count, weir_buf *out,
+                             weir_error *err) {
+    return weir_look_up(run->crew, &run->environment, uid, &(weir_key_search){.words = words, .count = count}, out,
+                        err);
 }
 
 bool weir_run_describe_crash(char *text, size_t capacity) {

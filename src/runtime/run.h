@@ -80,6 +80,13 @@ weir_status weir_run_trigger(weir_run *run, const weir_trigger *trigger, uint64_
 bool weir_run_poll(weir_run *run, uint64_t ticket, weir_outcome *outcome);
 weir_run_stats weir_run_measure(weir_run *run);
 
+enum { WEIR_KEY_WORDS_MAX = 64 };
+
+/* Appends one key's state to the empty `out`, as `weir state get` prints it. The key is a word for each of its fields.
+ * `uid` may be NULL, for all operators. WEIR_NOT_FOUND if none has state for it. */
+weir_status weir_run_look_up(weir_run *run, const char *uid, const char *const *words, size_t count, weir_buf *out,
+                             weir_error *err);
+
 /* For the handler of a fatal signal, on the thread that it hit. Writes which operator and record the thread was at,
  * such as "operator 'sum' at orders.csv:17", or returns false. It may itself crash or hang, so call it last, under an
  * alarm. */

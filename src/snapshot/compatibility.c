@@ -127,9 +127,15 @@ static void check_saved_state(checker *check, const weir_state_info *state, cons
         remedy = WORDS(check, "The nearest new state is '%s': if it was renamed, declare that with .formerly = %s",
                        nearest.best, as_c_string(check, state->name));
     unclaimed(check, "the job no longer has it", remedy);
+    if (nearest.best == NULL || saved->identity != NULL || check->intent.drop_unclaimed) return;
+    /* So that following the advice does not lead to a second refusal. */
+    check->subject = WORDS(check, "state '%s', if it takes over '%s'", nearest.best, state->name);
+    compare_states(check, state, weir_operator_state(declared, nearest.best));
 }
 
-static bool keeps_keyed_data(const weir_operator_info *saved, const weir_operator_info *declared) {
+static bool keeps_keyed_data(const checker *check, const weir_operator_info *saved,
+                             const weir_operator_info *declared) {
+    if (!check->intent.drop_unclaimed) return true;
     for (uint32_t i = 0; i < declared->state_count; i++) {
         const weir_state_info *state = weir_saved_state(saved, &declared->states[i]);
         if (state != NULL && weir_state_is_keyed(state->kind)) return true;
@@ -140,7 +146,7 @@ static bool keeps_keyed_data(const weir_operator_info *saved, const weir_operato
 static void compare_keys(checker *check, const weir_operator_info *saved, const weir_operator_info *declared) {
     static const char otherwise[] = "put the key back; or re-key the state with `weir state dump` and `weir state "
                                     "load`; or give the operator a new uid and run with -n to start it empty";
-    if (saved->key_type == NULL || declared->key_type == NULL || !keeps_keyed_data(saved, declared)) return;
+    if (saved->key_type == NULL || declared->key_type == NULL || !keeps_keyed_data(check, saved, declared)) return;
     if (!weir_keys_agree(saved->key_type, declared->key_type)) {
         refuse(check,
                WORDS(check, "its key was %s (%s) and is now %s (%s)", saved->key, type_words(check, saved->key_type),
@@ -210,10 +216,14 @@ static void check_saved_operator(checker *check, const weir_operator_info *saved
     const char *remedy = "Give that uid to the operator that should have its state";
     if (saved->identity != NULL)
         remedy = WORDS(check, "It %s %s, so name that again", saved->is_sink ? "wrote" : "read", saved->identity);
-    else if (nearest.best != NULL)
+    if (nearest.best != NULL && saved->identity == NULL)
         remedy = WORDS(check, "The nearest new uid is '%s': if it was renamed, give that operator .formerly = %s",
                        nearest.best, as_c_string(check, saved->uid));
     unclaimed(check, WORDS(check, "it holds %s, and the job has no such uid", holdings), remedy);
+    if (nearest.best == NULL || saved->identity != NULL || check->intent.drop_unclaimed) return;
+    /* So that following the advice does not lead to a second refusal. */
+    check->subject = WORDS(check, "operator '%s'", nearest.best);
+    compare_operators(check, saved, weir_manifest_find(check->declared, nearest.best));
 }
 
 static void compare_jobs(checker *check) {

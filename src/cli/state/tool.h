@@ -8,6 +8,7 @@
 typedef struct weir_tool {
     /* Options point at these. */
     const char *uid;
+    const char *address;
     const char *format;
     const char *dialect;
     uint32_t top;
