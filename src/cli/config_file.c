@@ -8,7 +8,7 @@
 #include "base/vector.h"
 
 /* Aliases can nest a mapping in itself, or repeat it without end, so the limits are on what is visited. */
-enum { DEPTH_MAX = 32, NODES_MAX = 10000 };
+enum { DEPTH_MAX = 32, NODES_MAX = 20000, BYTES_MAX = 1 << 20 };
 
 typedef struct walk {
     yaml_document_t *document;
@@ -22,6 +22,11 @@ typedef struct walk {
 
 static const char *scalar_of(const yaml_node_t *node) {
     return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : NULL;
+}
+
+static weir_status count_node(walk *w, int depth, weir_error *err) {
+    if (depth <= DEPTH_MAX && ++w->nodes <= NODES_MAX) return WEIR_OK;
+    return weir_fail(err, WEIR_USAGE, "the limits are %d keys and values, and %d levels", NODES_MAX, DEPTH_MAX);
 }
 
 static weir_status visit_value(walk *w, const char *key, const yaml_node_t *node, weir_error *err) {
@@ -49,8 +54,7 @@ static weir_status visit_mapping(walk *w, const char *prefix, const yaml_node_t 
         const yaml_node_t *name = yaml_document_get_node(w->document, pair->key);
         const yaml_node_t *value = yaml_document_get_node(w->document, pair->value);
         w->line = name->start_mark.line;
-        if (depth > DEPTH_MAX || ++w->nodes > NODES_MAX)
-            return weir_fail(err, WEIR_USAGE, "the limits are %d keys and %d levels", NODES_MAX, DEPTH_MAX);
+        if (count_node(w, depth, err) != WEIR_OK) return err->status;
         if (scalar_of(name) == NULL) return weir_fail(err, WEIR_USAGE, "a key must be plain text");
         const char *key = weir_arena_printf(w->arena, "%s%s%s", prefix, depth > 0 ? "." : "", scalar_of(name));
         if (key == NULL) return weir_out_of_memory(err);
@@ -80,22 +84,49 @@ static weir_status visit_documents(walk *w, yaml_parser_t *parser, weir_error *e
     return status;
 }
 
+/* libyaml's time grows with the square of the nesting, so that is checked before a document is loaded. */
+static weir_status check_nesting(walk *w, yaml_parser_t *parser, weir_error *err) {
+    yaml_event_t event;
+    for (int depth = 0; yaml_parser_parse(parser, &event) && event.type != YAML_NO_EVENT;) {
+        depth += event.type == YAML_MAPPING_START_EVENT || event.type == YAML_SEQUENCE_START_EVENT;
+        depth -= event.type == YAML_MAPPING_END_EVENT || event.type == YAML_SEQUENCE_END_EVENT;
+        w->line = event.start_mark.line;
+        yaml_event_delete(&event);
+        if (count_node(w, depth, err) != WEIR_OK) return err->status;
+    }
+    return WEIR_OK;
+}
+
+static weir_status parse(walk *w, const weir_buf *text, weir_status (*pass)(walk *, yaml_parser_t *, weir_error *),
+                         weir_error *err) {
+    yaml_parser_t parser;
+    if (!yaml_parser_initialize(&parser)) return weir_out_of_memory(err);
+    yaml_parser_set_input_string(&parser, text->data, text->size);
+    w->nodes = 0;
+    weir_status status = pass(w, &parser, err);
+    yaml_parser_delete(&parser);
+    return status;
+}
+
+/* It may be a pipe, which keeps secrets off the disk. */
+static weir_status read_text(const char *path, weir_buf *text, weir_error *err) {
+    if (weir_buf_reserve(text, BYTES_MAX + 1) == NULL) return weir_out_of_memory(err);
+    FILE *file = fopen(path, "re");
+    if (file != NULL) text->size = fread(text->data, 1, BYTES_MAX + 1, file);
+    const char *problem = file == NULL || ferror(file) ? strerror(errno) : text->size > BYTES_MAX ? "it is over 1 MB" : NULL;
+    if (file != NULL) fclose(file);
+    return problem == NULL ? WEIR_OK : weir_fail(err, WEIR_USAGE, "cannot read the configuration '%s': %s", path, problem);
+}
+
 weir_status weir_config_file_read(const char *path, weir_arena *arena, weir_key_visitor *visit, void *context,
                                   weir_error *err) {
-    FILE *file = fopen(path, "re");
-    if (file == NULL)
-        return weir_fail(err, WEIR_USAGE, "cannot read the configuration '%s': %s", path, strerror(errno));
-    yaml_parser_t parser;
-    if (!yaml_parser_initialize(&parser)) {
-        fclose(file);
-        return weir_out_of_memory(err);
-    }
-    yaml_parser_set_input_file(&parser, file);
+    weir_buf text = {0};
     walk w = {.arena = arena, .visit = visit, .context = context};
-    weir_status status = visit_documents(&w, &parser, err);
-    if (status != WEIR_OK) weir_error_prefix(err, "%s:%zu", path, w.line + 1);
+    weir_status status = read_text(path, &text, err);
+    if (status == WEIR_OK &&
+        (parse(&w, &text, check_nesting, err) != WEIR_OK || parse(&w, &text, visit_documents, err) != WEIR_OK))
+        status = weir_error_prefix(err, "%s:%zu", path, w.line + 1);
     free(w.seen.items);
-    yaml_parser_delete(&parser);
-    fclose(file);
+    weir_buf_destroy(&text);
     return status;
 }

@@ -13,10 +13,11 @@ static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SI
 
 static weir_attempt *this_attempt; /* For the signal handler. */
 
-static void on_fatal_signal(int number) {
-    int none = 0;
-    if (!atomic_compare_exchange_strong(&this_attempt->crash_signal, &none, number))
+static void note_crash(int number) {
+    static atomic_flag is_noted = ATOMIC_FLAG_INIT;
+    if (atomic_flag_test_and_set(&is_noted))
         for (;;) pause(); /* Another thread is already telling. */
+    this_attempt->crash_signal = number;
     /* The first record can crash before the main thread has noted whether the job can restart. */
     for (int i = 0; i < START_WAIT_MS && gettid() != getpid() && !this_attempt->has_started; i++)
         nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
@@ -24,13 +25,25 @@ static void on_fatal_signal(int number) {
     /* NOLINTNEXTLINE(bugprone-signal-handler): it is made for this, and the alarm covers a hang. */
     this_attempt->has_crash_place =
         weir_run_describe_crash(this_attempt->crash_place, sizeof this_attempt->crash_place);
+}
+
+static void on_fatal_signal(int number) {
+    note_crash(number);
     signal(number, SIG_DFL);
     raise(number);
+}
+
+/* The job's code called exit(). Destructors must not run under the other threads. */
+static void on_early_exit(int status, WEIR_UNUSED void *unused) {
+    if (this_attempt->has_outcome) return;
+    note_crash(0);
+    _exit(status);
 }
 
 static void catch_crashes(weir_attempt *attempt) {
     static char spare_stack[1 << 16];
     this_attempt = attempt;
+    on_exit(on_early_exit, NULL);
     sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);
     struct sigaction action = {.sa_handler = on_fatal_signal, .sa_flags = SA_ONSTACK};
     for (size_t i = 0; i < WEIR_LENGTH(fatal_signals); i++) sigaddset(&action.sa_mask, fatal_signals[i]);

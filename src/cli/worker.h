@@ -17,7 +17,7 @@ typedef struct weir_attempt {
     weir_error outcome;
     weir_ending ending;
     weir_run_stats stats;
-    atomic_int crash_signal;
+    int crash_signal;
     bool has_crash_place;
     char crash_place[1024];
 } weir_attempt;
