@@ -60,7 +60,6 @@ add_executable(weir src/cli/main.c)
 add_executable(weir::cli ALIAS weir)
 target_include_directories(weir PRIVATE src)
 target_link_libraries(weir PRIVATE weir_shared)
-target_link_options(weir PRIVATE -Wl,--allow-shlib-undefined)
 
 if(WEIR_TESTS)
     enable_testing()

@@ -113,9 +113,12 @@ static weir_status read_text(const char *path, weir_buf *text, weir_error *err) 
     if (weir_buf_reserve(text, BYTES_MAX + 1) == NULL) return weir_out_of_memory(err);
     FILE *file = fopen(path, "re");
     if (file != NULL) text->size = fread(text->data, 1, BYTES_MAX + 1, file);
-    const char *problem = file == NULL || ferror(file) ? strerror(errno) : text->size > BYTES_MAX ? "it is over 1 MB" : NULL;
+    const char *problem = file == NULL || ferror(file) ? strerror(errno)
+                          : text->size > BYTES_MAX     ? "it is over 1 MB"
+                                                       : NULL;
     if (file != NULL) fclose(file);
-    return problem == NULL ? WEIR_OK : weir_fail(err, WEIR_USAGE, "cannot read the configuration '%s': %s", path, problem);
+    return problem == NULL ? WEIR_OK
+                           : weir_fail(err, WEIR_USAGE, "cannot read the configuration '%s': %s", path, problem);
 }
 
 weir_status weir_config_file_read(const char *path, weir_arena *arena, weir_key_visitor *visit, void *context,

@@ -128,9 +128,9 @@ def test_a_restart_does_not_apply_fresh_again(weir, troubled, arrive, tmp_path):
     job.wait_until(lambda: counts(tmp_path) == ["ada=1"])
     os.kill(job.worker_pid(), signal.SIGKILL)
     job.wait_for_message("restarting")
-    arrive("ada")
-    job.wait_until(lambda: counts(tmp_path) == ["ada=1", "ada=2"])
-    assert "read 1 record," in job.stop().stderr
+    arrive("bob", "ada")
+    job.wait_until(lambda: counts(tmp_path) == ["ada=1", "bob=1", "ada=2"])
+    assert "read 2 records," in job.stop().stderr
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
