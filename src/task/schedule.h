@@ -27,6 +27,7 @@ typedef struct weir_worker {
     weir_deferrals deferrals;
     uint64_t *cursors; /* By stage: its next round. */
     bool is_snapshotting;
+    bool is_committing; /* What its sinks deferred in `commit` is still under way. */
     weir_time tidy_at;
     int64_t kept_up_at_us;
     atomic_bool must_conclude;

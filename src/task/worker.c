@@ -128,6 +128,19 @@ static bool write_snapshot(weir_pipeline *pipeline, weir_worker *worker) {
     return progress != WEIR_PROGRESS_WAITING;
 }
 
+/* The next checkpoint waits for this, so that its state owes nothing that was committed. */
+static weir_status await_commit(weir_pipeline *pipeline, weir_worker *worker, weir_error *err) {
+    bool passed = worker->is_committing && weir_deferrals_passed(&worker->deferrals);
+    weir_status status = weir_deferrals_check(&worker->deferrals, err);
+    if (status != WEIR_OK || !passed) return status;
+    worker->is_committing = false;
+    pthread_mutex_lock(&pipeline->lock);
+    bool all_heard = --pipeline->conclusions_left == 0;
+    pthread_mutex_unlock(&pipeline->lock);
+    if (all_heard) weir_wake_coordinator(pipeline);
+    return WEIR_OK;
+}
+
 static weir_status conclude(weir_pipeline *pipeline, uint32_t index, weir_error *err) {
     weir_worker *worker = &pipeline->workers[index];
     int64_t started_ns = weir_monotonic_ns();
@@ -140,16 +153,14 @@ static weir_status conclude(weir_pipeline *pipeline, uint32_t index, weir_error 
     if (status != WEIR_OK) return status;
     note_pause(pipeline, worker, started_ns);
     worker->tidy_at = WEIR_TIME_MIN;
-    pthread_mutex_lock(&pipeline->lock);
-    bool all_heard = --pipeline->conclusions_left == 0;
-    pthread_mutex_unlock(&pipeline->lock);
-    if (all_heard) weir_wake_coordinator(pipeline);
-    return WEIR_OK;
+    weir_deferrals_mark(&worker->deferrals);
+    worker->is_committing = true;
+    return await_commit(pipeline, worker, err);
 }
 
 static weir_status keep_up(weir_pipeline *pipeline, weir_worker *worker, bool *more, weir_error *err) {
     *more = worker->is_snapshotting && write_snapshot(pipeline, worker);
-    weir_status status = weir_deferrals_check(&worker->deferrals, err);
+    weir_status status = await_commit(pipeline, worker, err);
     weir_time now = weir_clock_now(&pipeline->environment->clock);
     if (status == WEIR_OK && worker->tidy_at <= now) {
         status = weir_task_tidy(worker->task, &worker->tidy_at, err);
