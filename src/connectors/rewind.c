@@ -30,6 +30,14 @@ bool weir_is_file_output(const weir_operator_info *sink) {
     return writes_files;
 }
 
+bool weir_file_output_is_spent(const weir_operator_info *sink) {
+    weir_saved_output saved = {0};
+    weir_error damage;
+    bool spent = weir_saved_output_read(&saved, sink, &damage) == WEIR_OK && saved.is_ours && saved.pieces.count == 0;
+    weir_saved_output_destroy(&saved);
+    return spent;
+}
+
 /* Makes a file of the first `header_size` bytes of another, and of its bytes `start` to `end`. */
 static weir_status excerpt(weir_storage *from, const char *name, uint64_t header_size, uint64_t start, uint64_t end,
                            weir_storage *to, const char *new_name, weir_error *err) {
@@ -200,7 +208,7 @@ static weir_status rewind_box(rewinding *self, const weir_manifest *target, weir
                  box->location);
         return WEIR_OK;
     }
-    weir_status status = box->staging->ops->claim(box->staging, err);
+    weir_status status = weir_outbox_claim(box, err);
     if (status == WEIR_OK) status = weir_outbox_read_receipt(box, err);
     bool further = self->saved.location != NULL ? weir_went_further(&box->receipt, &self->saved)
                                                 : box->receipt.through > target->id;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "connectors/rewind.h"
 #include "runtime/binding.h"
 #include "runtime/coordinator.h"
 #include "runtime/lookup.h"
@@ -62,6 +63,7 @@ static weir_status choose_start(weir_run *run, weir_error *err) {
         .code_hash = options->code_hash,
         .from = options->from_snapshot,
         .drop_unclaimed = options->drop_unclaimed,
+        .is_spent = weir_file_output_is_spent,
         .fresh = options->fresh,
         .retained = WEIR_MAX(options->checkpoints_retained, 1),
         .settings = options->io.settings,

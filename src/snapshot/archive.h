@@ -13,6 +13,7 @@ typedef struct weir_start_request {
     uint64_t code_hash;
     const char *from; /* -s, or NULL. */
     bool drop_unclaimed;
+    weir_spent_test *is_spent;
     bool fresh;
     uint32_t retained;
     weir_settings settings;

@@ -108,6 +108,10 @@ static void compare_states(checker *check, const weir_state_info *saved, const w
     if (strcmp(before, after) != 0) note(check, WORDS(check, "its TTL goes from %s to %s", before, after));
 }
 
+static bool is_spent(const checker *check, const weir_operator_info *saved) {
+    return saved->is_sink && check->intent.is_spent != NULL && check->intent.is_spent(saved);
+}
+
 static void check_saved_state(checker *check, const weir_state_info *state, const weir_operator_info *saved,
                               const weir_operator_info *declared) {
     size_t claims = 0;
@@ -119,7 +123,7 @@ static void check_saved_state(checker *check, const weir_state_info *state, cons
     }
     check->subject = WORDS(check, "state '%s' of operator '%s'", state->name, declared->uid);
     if (claims > 1) refuse(check, "several states claim it, by name or by .formerly", "Give the new one another name");
-    if (claims > 0) return;
+    if (claims > 0 || is_spent(check, saved)) return;
     const char *remedy = "Declare it again";
     if (saved->identity != NULL && !same_text(saved->identity, declared->identity))
         remedy = WORDS(check, "It belongs to %s, so name that again", saved->identity);
@@ -209,7 +213,7 @@ static void check_saved_operator(checker *check, const weir_operator_info *saved
     }
     check->subject = WORDS(check, "operator '%s'", saved->uid);
     if (claims > 1) refuse(check, "several operators claim it, by uid or by .formerly", "Give the new one another uid");
-    if (claims > 0 || !has_state(saved)) return;
+    if (claims > 0 || !has_state(saved) || is_spent(check, saved)) return;
     const char *holdings = saved->state_count == 0 ? "timers" : "state ";
     for (uint32_t i = 0; i < saved->state_count; i++)
         holdings = WORDS(check, "%s%s'%s'", holdings, i != 0 ? ", " : "", saved->states[i].name);

@@ -5,9 +5,13 @@
 #include "base/log.h"
 #include "snapshot/snapshot.h"
 
+/* Whether a saved sink owes nothing, so that nothing is lost with its state. */
+typedef bool weir_spent_test(const weir_operator_info *sink);
+
 typedef struct weir_restore_intent {
-    bool drop_unclaimed; /* -n */
-    bool named;          /* The user named the snapshot with -s, so other inputs are meant. */
+    bool drop_unclaimed;       /* -n */
+    bool named;                /* The user named the snapshot with -s, so other inputs are meant. */
+    weir_spent_test *is_spent; /* May be NULL. */
 } weir_restore_intent;
 
 /* `declared` is the job's operators, with no data. Fails with WEIR_REFUSED, listing every difference and its remedy.

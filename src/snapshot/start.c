@@ -284,7 +284,8 @@ weir_status weir_choose_start(const weir_start_request *request, weir_directory 
     if (status == WEIR_OK && choice->snapshot != NULL && !choice->resumed)
         status = weir_snapshot_check_files(choice->snapshot, err);
     if (status == WEIR_OK && choice->snapshot != NULL) {
-        weir_restore_intent intent = {.drop_unclaimed = request->drop_unclaimed, .named = self.named};
+        weir_restore_intent intent = {
+            .drop_unclaimed = request->drop_unclaimed, .named = self.named, .is_spent = request->is_spent};
         status = weir_check_restore(choice->snapshot, request->declared, intent, &request->logger, err);
     }
     if (status != WEIR_OK) return status;

@@ -3,6 +3,7 @@
 #include "cli/console.h"
 #include "cli/state/census.h"
 #include "cli/state/tool.h"
+#include "connectors/rewind.h"
 #include "snapshot/compatibility.h"
 
 static weir_status check_whole(weir_tool *tool, weir_error *err) {
@@ -43,7 +44,8 @@ static weir_status check_job(weir_tool *tool, weir_error *err) {
     if (status == WEIR_OK)
         status = assume_saved_places(snapshot->manifest, tool->config.run.rejects != NULL, declared, err);
     weir_logger logger = weir_console_logger();
-    weir_restore_intent intent = {.drop_unclaimed = tool->config.run.drop_unclaimed, .named = true};
+    weir_restore_intent intent = {
+        .drop_unclaimed = tool->config.run.drop_unclaimed, .named = true, .is_spent = weir_file_output_is_spent};
     if (status == WEIR_OK) status = weir_check_restore(snapshot, declared, intent, &logger, err);
     if (status == WEIR_OK) weir_buf_printf(&tool->out, "job '%s' can restore it\n", declared->job_name);
     if (status == WEIR_OK && snapshot->manifest->time_ended)

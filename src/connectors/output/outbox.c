@@ -39,6 +39,11 @@ void weir_outbox_destroy(weir_outbox *box) {
     *box = (weir_outbox){0};
 }
 
+weir_status weir_outbox_claim(const weir_outbox *box, weir_error *err) {
+    weir_status status = box->parts != NULL ? box->parts->ops->claim(box->parts, err) : WEIR_OK;
+    return status == WEIR_OK ? box->staging->ops->claim(box->staging, err) : status;
+}
+
 void weir_inventory_destroy(weir_inventory *inventory) {
     weir_name_set_destroy(&inventory->names);
     free(inventory->sizes.items);

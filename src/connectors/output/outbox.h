@@ -65,6 +65,8 @@ static inline bool weir_outbox_is_file(const weir_outbox *box) {
     return box->parts == NULL;
 }
 
+/* Makes the caller the only writer, and clears unfinished uploads. */
+weir_status weir_outbox_claim(const weir_outbox *box, weir_error *err);
 weir_status weir_outbox_read_receipt(weir_outbox *box, weir_error *err);
 weir_status weir_outbox_write_receipt(weir_outbox *box, weir_receipt receipt, weir_error *err);
 

@@ -160,7 +160,7 @@ static weir_status publish_elsewhere(weir_context *ctx, const weir_io_options *o
                  saved->location);
     } else if (status == WEIR_OK && !weir_went_further(&box.receipt, saved)) {
         /* A claim would fence a job that still writes to an object store, so only a local lock is tried. */
-        if (box.staging->directory != NULL) status = box.staging->ops->claim(box.staging, err);
+        if (box.staging->directory != NULL) status = weir_outbox_claim(&box, err);
         bool in_use = status == WEIR_REFUSED;
         size_t lost;
         if (status == WEIR_OK) status = weir_outbox_read_receipt(&box, err);
@@ -243,7 +243,7 @@ weir_status weir_recover_output(weir_context *ctx, const weir_text_output *outpu
     self.continues = same_text(self.saved.location, output->location);
     /* Once before the claim, which leaves traces and may fence another job, and once under it. */
     if (status == WEIR_OK) status = judge(&self, err);
-    if (status == WEIR_OK) status = box->staging->ops->claim(box->staging, err);
+    if (status == WEIR_OK) status = weir_outbox_claim(box, err);
     if (status == WEIR_OK) status = judge(&self, err);
     if (status == WEIR_OK) status = take_over(&self, err);
     weir_inventory_destroy(&self.parts);

@@ -62,7 +62,8 @@ static const weir_state_info *find_state(const weir_operator_info *sink, const w
 weir_status weir_saved_output_read(weir_saved_output *saved, const weir_operator_info *sink, weir_error *err) {
     const weir_state_info *marks = find_state(sink, saved_marks);
     const weir_state_info *pieces = find_state(sink, saved_pieces);
-    if (marks == NULL || pieces == NULL) return WEIR_OK;
+    saved->is_ours = marks != NULL && pieces != NULL;
+    if (!saved->is_ours) return WEIR_OK;
     weir_status status = weir_saved_items_each(sink, marks, read_mark, saved, err);
     if (status == WEIR_OK) status = weir_saved_items_each(sink, pieces, read_piece, saved, err);
     weir_pieces_sort(&saved->pieces);

@@ -13,6 +13,7 @@ WEIR_RECORD(weir_output_mark, (string, location), (string, extension), (int64, t
 /* Of all instances together. All-zero is empty. */
 typedef struct weir_saved_output {
     weir_arena arena;
+    bool is_ours;         /* Read from an operator that has these states. */
     const char *location; /* NULL if no files were written. */
     const char *extension;
     uint64_t through;
