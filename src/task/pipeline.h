@@ -23,7 +23,7 @@ weir_status weir_pipeline_new(const weir_environment *environment, weir_waker wa
                               weir_error *err);
 /* `connectors` runs what they defer; the store's executor is in its options. Both should wake the worker after each
  * work. */
-weir_status weir_pipeline_restore(weir_pipeline *pipeline, uint32_t worker, weir_store_options store,
+weir_status weir_pipeline_restore(weir_pipeline *pipeline, uint32_t index, weir_store_options store,
                                   weir_executor connectors, weir_error *err);
 weir_status weir_pipeline_open_sources(weir_pipeline *pipeline, weir_error *err);
 weir_status weir_pipeline_open_tasks(weir_pipeline *pipeline, weir_error *err);

@@ -21,7 +21,7 @@ weir_status weir_task_decode(weir_task *task, weir_chunk *chunk, weir_error *err
 /* One stage's part of a round, once the stages that feed it are done with that round on all workers. One worker runs
  * stage 0. On WEIR_BAD_RECORD, it sets `*failed_at` to the record's position and lowers `round->end`, and what came
  * before that record has been passed on. */
-weir_status weir_task_run(weir_task *task, uint32_t stage, weir_round *round, uint32_t *failed_at, weir_error *err);
+weir_status weir_task_run(weir_task *task, uint32_t index, weir_round *round, uint32_t *failed_at, weir_error *err);
 
 typedef struct weir_stage_status {
     weir_time watermark;
@@ -30,7 +30,7 @@ typedef struct weir_stage_status {
     weir_timer_rank horizon; /* A watermark that reaches this has more than a slice of timers to fire. */
 } weir_stage_status;
 
-weir_stage_status weir_task_stage_status(weir_task *task, uint32_t stage);
+weir_stage_status weir_task_stage_status(weir_task *task, uint32_t index);
 /* When it next needs a round, even an empty one, for processing-time timers. */
 weir_time weir_task_next_timer(const weir_task *task);
 

@@ -20,28 +20,28 @@ typedef struct track {
     bool ended;
 } track;
 
-typedef struct timeline {
+typedef struct front {
     weir_time current;
     weir_time target; /* Above `current` only in a storm. */
     weir_time others; /* While a chunk is admitted: the least watermark of the other splits. */
-} timeline;
+} front;
 
 struct weir_watermarks {
     const weir_environment *environment;
     const weir_plan *plan;
     bool storming;
     track tracks[WEIR_SOURCES_MAX];
-    timeline timelines[];
+    front timelines[];
 };
 
 weir_status weir_watermarks_new(const weir_environment *environment, weir_watermarks **out, weir_error *err) {
     const weir_plan *plan = environment->plan;
-    weir_watermarks *watermarks = *out = calloc(1, sizeof *watermarks + plan->timeline_count * sizeof(timeline));
+    weir_watermarks *watermarks = *out = calloc(1, sizeof *watermarks + plan->timeline_count * sizeof(front));
     if (watermarks == NULL) return weir_out_of_memory(err);
     watermarks->environment = environment;
     watermarks->plan = plan;
     for (uint32_t i = 0; i < plan->timeline_count; i++)
-        watermarks->timelines[i] = (timeline){WEIR_TIME_MIN, WEIR_TIME_MIN, WEIR_TIME_MIN};
+        watermarks->timelines[i] = (front){WEIR_TIME_MIN, WEIR_TIME_MIN, WEIR_TIME_MIN};
     for (uint32_t i = 0; i < plan->job->source_count; i++) {
         const weir_event_time *event_time = &plan->job->sources[i]->source.event_time;
         watermarks->tracks[i].lag = weir_time_add(event_time->disorder, 1);
@@ -151,7 +151,7 @@ static bool reaches(weir_time watermark, weir_time horizon) {
 
 static void aim(weir_watermarks *watermarks, const weir_time *horizons) {
     for (uint32_t i = 0; i < watermarks->plan->timeline_count; i++) {
-        timeline *line = &watermarks->timelines[i];
+        front *line = &watermarks->timelines[i];
         line->target = weir_int64_max(line->current, combined(watermarks, i));
         watermarks->storming |= line->target > line->current && reaches(line->target, horizons[i]);
     }
@@ -163,7 +163,7 @@ static void publish(const weir_watermarks *watermarks, weir_round *round, uint32
 }
 
 /* Fills one timeline for the round's records, as if `part` went on alone. Returns how many come before a storm. */
-static uint32_t step_through(const track *source, split part, const timeline *line, weir_time horizon,
+static uint32_t step_through(const track *source, split part, const front *line, weir_time horizon,
                              const weir_round *round, size_t offset, weir_time *steps) {
     const weir_chunk *chunk = round->chunk;
     weir_time watermark = steps[0];
@@ -205,7 +205,7 @@ static weir_status admit_records(weir_watermarks *watermarks, const weir_time *h
     if (node->timestamp != NULL && part == NULL) return weir_out_of_memory(err);
     if (part != NULL) part->idle = false;
     for (uint32_t i = 0; i < watermarks->plan->timeline_count; i++) {
-        timeline *line = &watermarks->timelines[i];
+        front *line = &watermarks->timelines[i];
         weir_time *steps = weir_round_watermarks(round, i);
         uint64_t sources = watermarks->plan->timelines[i];
         if (part == NULL || (sources >> chunk->source & 1) == 0) {
@@ -224,7 +224,7 @@ static weir_status admit_records(weir_watermarks *watermarks, const weir_time *h
     part->highest = highest_in(round, node->timestamp->offset, part->highest);
     uint32_t last_step = round->count - watermarks->storming;
     for (uint32_t i = 0; i < watermarks->plan->timeline_count; i++) {
-        timeline *line = &watermarks->timelines[i];
+        front *line = &watermarks->timelines[i];
         line->target = line->current = weir_round_watermarks(round, i)[last_step];
     }
     if (watermarks->storming) aim(watermarks, horizons);
@@ -265,12 +265,12 @@ bool weir_watermarks_storming(const weir_watermarks *watermarks) {
     return watermarks->storming;
 }
 
-weir_time weir_watermarks_target(const weir_watermarks *watermarks, uint32_t index) {
-    return watermarks->timelines[index].target;
+weir_time weir_watermarks_target(const weir_watermarks *watermarks, uint32_t timeline) {
+    return watermarks->timelines[timeline].target;
 }
 
-void weir_watermarks_resume(weir_watermarks *watermarks, uint32_t index, weir_time reached) {
-    timeline *line = &watermarks->timelines[index];
+void weir_watermarks_resume(weir_watermarks *watermarks, uint32_t timeline, weir_time reached) {
+    front *line = &watermarks->timelines[timeline];
     line->target = weir_int64_max(line->target, reached);
     watermarks->storming |= line->target > line->current;
 }
@@ -281,10 +281,10 @@ void weir_watermarks_settle(weir_watermarks *watermarks) {
     watermarks->storming = false;
 }
 
-weir_time weir_watermarks_lead(const weir_watermarks *watermarks, uint32_t index) {
-    const track *source = &watermarks->tracks[index];
+weir_time weir_watermarks_lead(const weir_watermarks *watermarks, uint32_t source) {
+    const track *seen = &watermarks->tracks[source];
     weir_time lead = WEIR_TIME_MAX;
-    for (const split *part = source->splits.items; part < source->splits.items + source->splits.count; part++)
+    for (const split *part = seen->splits.items; part < seen->splits.items + seen->splits.count; part++)
         if (part->active && !part->idle) lead = weir_int64_min(lead, part->highest);
     return lead != WEIR_TIME_MAX ? lead : WEIR_TIME_MIN;
 }
@@ -297,11 +297,11 @@ bool weir_watermarks_time_ended(const weir_watermarks *watermarks) {
 
 /* Snapshots */
 
-void weir_watermarks_save(const weir_watermarks *watermarks, uint32_t index, weir_buf *out) {
-    const track *source = &watermarks->tracks[index];
-    weir_put_varint(out, source->records);
-    weir_put_varint(out, source->splits.count);
-    for (const split *part = source->splits.items; part < source->splits.items + source->splits.count; part++) {
+void weir_watermarks_save(const weir_watermarks *watermarks, uint32_t source, weir_buf *out) {
+    const track *seen = &watermarks->tracks[source];
+    weir_put_varint(out, seen->records);
+    weir_put_varint(out, seen->splits.count);
+    for (const split *part = seen->splits.items; part < seen->splits.items + seen->splits.count; part++) {
         weir_put_u64(out, part->id);
         weir_put_u64(out, (uint64_t)part->highest);
         weir_put_u64(out, (uint64_t)part->floor);
@@ -309,11 +309,11 @@ void weir_watermarks_save(const weir_watermarks *watermarks, uint32_t index, wei
     }
 }
 
-void weir_watermarks_load(weir_watermarks *watermarks, uint32_t index, weir_reader *reader) {
-    track *source = &watermarks->tracks[index];
-    source->records += weir_take_varint(reader);
+void weir_watermarks_load(weir_watermarks *watermarks, uint32_t source, weir_reader *reader) {
+    track *seen = &watermarks->tracks[source];
+    seen->records += weir_take_varint(reader);
     for (uint64_t left = weir_take_varint(reader); left > 0 && !reader->failed; left--) {
-        split *part = split_of(source, weir_take_u64(reader));
+        split *part = split_of(seen, weir_take_u64(reader));
         reader->failed |= part == NULL;
         if (part == NULL) return;
         part->highest = (weir_time)weir_take_u64(reader);

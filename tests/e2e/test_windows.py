@@ -19,7 +19,10 @@ def write(path, header, rows):
 
 def amounts(seed, count, key, step, disorder=0):
     rng = random.Random(seed)
-    return [(key(rng, i), Decimal(rng.randrange(10**5)).scaleb(-2), START + i * step - rng.randint(0, disorder)) for i in range(count)]
+    return [
+        (key(rng, i), Decimal(rng.randrange(10**5)).scaleb(-2), START + i * step - rng.randint(0, disorder))
+        for i in range(count)
+    ]
 
 
 def kill_after_a_commit(running, out):
@@ -67,12 +70,17 @@ def test_a_left_join_equals_a_batch_computation(weir, backend):
         for order, due, placed in orders
         for paid in [amount for amount, time in by_order[order] if 0 <= time - placed <= 60 * MINUTE] or [""]
     ]
-    inputs = [f"--input={name}={write(weir.directory / f'{name}.csv', 'order_id,amount,timestamp', rows)}" for name, rows in (("orders", orders), ("payments", payments))]
+    inputs = [
+        f"--input={name}={write(weir.directory / f'{name}.csv', 'order_id,amount,timestamp', rows)}"
+        for name, rows in (("orders", orders), ("payments", payments))
+    ]
     assert run_with_kills(weir, example("order_payments"), *inputs, "--state-backend", backend) == as_text(expected)
 
 
 def test_a_hot_key_is_summed_exactly_at_any_parallelism(weir):
-    rows = amounts(4, 100_000, lambda rng, _: "big" if rng.random() < 0.9 else f"m{rng.randrange(50)}", step=20, disorder=5000)
+    rows = amounts(
+        4, 100_000, lambda rng, _: "big" if rng.random() < 0.9 else f"m{rng.randrange(50)}", step=20, disorder=5000
+    )
     totals = defaultdict(lambda: [0, 0])
     for merchant, amount, time in rows:
         totals[merchant, time // MINUTE][0] += 1
@@ -80,22 +88,37 @@ def test_a_hot_key_is_summed_exactly_at_any_parallelism(weir):
     source = write(weir.directory / "in.csv", "merchant_id,amount,timestamp", rows)
     one, three = (weir.run(example("hot_key_totals"), "--input", source, "-p", p) for p in (1, 3))
     assert one.stdout == three.stdout
-    assert Counter((row["merchant_id"], int(row["count"]), Decimal(row["total"]), Decimal(row["average"])) for row in one.rows) == Counter(
-        (merchant, count, total, round(total / count, 2)) for (merchant, _), (count, total) in totals.items()
-    )
+    assert Counter(
+        (row["merchant_id"], int(row["count"]), Decimal(row["total"]), Decimal(row["average"])) for row in one.rows
+    ) == Counter((merchant, count, total, round(total / count, 2)) for (merchant, _), (count, total) in totals.items())
 
 
 def test_the_top_products_of_each_hour_are_ranked(weir):
-    sales = [("tea", 2, "09:05"), ("jam", 5, "09:10"), ("oil", 1, "09:20"), ("tea", 3, "09:59"), ("rye", 4, "09:59"), ("oil", 7, "10:00")]
-    text = "product_id,quantity,timestamp\n" + "".join(f"{name},{count},2024-05-01T{time}:00Z\n" for name, count, time in sales)
+    sales = [
+        ("tea", 2, "09:05"),
+        ("jam", 5, "09:10"),
+        ("oil", 1, "09:20"),
+        ("tea", 3, "09:59"),
+        ("rye", 4, "09:59"),
+        ("oil", 7, "10:00"),
+    ]
+    text = "product_id,quantity,timestamp\n" + "".join(
+        f"{name},{count},2024-05-01T{time}:00Z\n" for name, count, time in sales
+    )
     rows = weir.run(example("top_products"), "-p", 2, stdin=text).rows
     assert [(row["hour"][11:13], row["rank"], row["product_id"], row["quantity"]) for row in rows] == [
-        ("09", "1", "jam", "5"), ("09", "2", "tea", "5"), ("09", "3", "rye", "4"), ("10", "1", "oil", "7")]
+        ("09", "1", "jam", "5"),
+        ("09", "2", "tea", "5"),
+        ("09", "3", "rye", "4"),
+        ("10", "1", "oil", "7"),
+    ]
 
 
 def test_rules_are_read_before_the_records_and_can_be_withdrawn_in_a_later_run(weir):
     rules = write(weir.directory / "rules.csv", "rule_id,above,in_a_row", [("large", 1000, 1), ("spree", 100, 2)])
-    spending = write(weir.directory / "in.csv", "user_id,amount", [("a", 150), ("b", 2000), ("a", 50), ("a", 150), ("a", 160)])
+    spending = write(
+        weir.directory / "in.csv", "user_id,amount", [("a", 150), ("b", 2000), ("a", 50), ("a", 150), ("a", 160)]
+    )
     options = ("--input", spending, "--input", f"rules={rules}", "--checkpoint-dir", "state")
     assert weir.run(example("fraud_rules"), *options, "-p", 2).stdout.split()[1:] == ["b,large,2000", "a,spree,160"]
     rules.write_text(rules.read_text() + "large,,\n")
@@ -108,4 +131,7 @@ def test_an_unsorted_file_stops_the_job_and_the_remedy_works(weir):
     stopped = weir.run(example("user_sessions"), stdin=text, status=3)
     assert ":3: " in stopped.stderr
     assert "--hold-watermark" in stopped.stderr
-    assert [row["total"] for row in weir.run(example("user_sessions"), "--hold-watermark", stdin=text).rows] == ["2", "1"]
+    assert [row["total"] for row in weir.run(example("user_sessions"), "--hold-watermark", stdin=text).rows] == [
+        "2",
+        "1",
+    ]
