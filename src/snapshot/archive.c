@@ -54,6 +54,21 @@ static weir_status read_directory(weir_archive *archive, const weir_start_reques
     return status == WEIR_CORRUPT && request->fresh ? WEIR_OK : status;
 }
 
+/* Where a claim fences the running job rather than failing, a start that would be refused must not make one. */
+static weir_status try_without_claim(const weir_start_request *request, weir_error *err) {
+    if (request->storage == NULL || request->storage->directory != NULL) return WEIR_OK;
+    weir_start_request silent = *request;
+    silent.logger = (weir_logger){0};
+    weir_directory directory = {.storage = request->storage};
+    weir_start_choice choice = {0};
+    weir_status status = weir_directory_read(&directory, err);
+    if (status == WEIR_OK) status = weir_choose_start(&silent, &directory, &choice, err);
+    weir_snapshot_free(choice.snapshot);
+    weir_directory_destroy(&directory);
+    /* Files may seem lost only because the running job has just pruned them. */
+    return status == WEIR_CORRUPT || status == WEIR_NOT_FOUND ? WEIR_OK : status;
+}
+
 weir_status weir_archive_open(const weir_start_request *request, weir_archive **out, weir_start *start,
                               weir_error *err) {
     weir_archive *archive = calloc(1, sizeof *archive);
@@ -63,7 +78,8 @@ weir_status weir_archive_open(const weir_start_request *request, weir_archive **
     archive->retained_max = WEIR_MAX(request->retained, 1);
     archive->code_hash = request->code_hash;
     weir_start_choice choice = {0};
-    weir_status status = request->storage != NULL ? read_directory(archive, request, err) : WEIR_OK;
+    weir_status status = try_without_claim(request, err);
+    if (status == WEIR_OK && request->storage != NULL) status = read_directory(archive, request, err);
     if (status == WEIR_OK) status = weir_choose_start(request, &archive->directory, &choice, err);
     archive->snapshot = choice.snapshot;
     archive->record_changed = choice.record_changed;
