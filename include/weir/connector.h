@@ -69,9 +69,12 @@ typedef struct weir_source {
     const char *identity; /* What is read. Resuming is refused if it differs. Never a secret. */
     const weir_state *state[WEIR_MAX_STATES];
     weir_event_time event_time;
-    bool parallel; /* One instance for each worker, rather than one in all. */
-    bool endless;  /* It never returns WEIR_END, so the job needs checkpoints. */
-    bool one_shot; /* It cannot go back to a checkpoint, as a pipe cannot, so a crashed job is not restarted. */
+    bool parallel;        /* One instance for each worker, rather than one in all. */
+    bool endless;         /* It never returns WEIR_END, so the job needs checkpoints. */
+    bool one_shot;        /* It cannot go back to a checkpoint, as a pipe cannot, so a crashed job is not restarted. */
+    bool starts_now;      /* Where it first starts depends on when, so the job takes its first checkpoint at once. */
+    bool tells_caught_up; /* Only weir_split_caught_up lets a split turn idle: WEIR_IDLE may be a wait for the network.
+                           */
     weir_hook *open;
     weir_checkpoint_hook *snapshot; /* Brings operator state up to date with all that was read. */
     weir_checkpoint_hook *confirm;  /* That checkpoint is complete. */
@@ -175,6 +178,15 @@ typedef struct weir_sink {
 /* weir_to(stream, insert_row, .uid = "ledger", .state = {pending}, .prepare = prepare, .commit = commit) */
 #define weir_to(stream, ...) weir_stream_sink(stream, &(weir_sink){.site = WEIR_SITE, .writer = __VA_ARGS__})
 WEIR_API void weir_stream_sink(weir_stream *stream, const weir_sink *sink);
+
+/* A sink that keeps records until they are committed says here how many it has. It holds until the next call. */
+typedef enum weir_backlog {
+    WEIR_BACKLOG_LOW,
+    WEIR_BACKLOG_HIGH, /* The next checkpoint should not wait for its time. */
+    WEIR_BACKLOG_FULL, /* Nor should the sources read on. */
+} weir_backlog;
+
+WEIR_API void weir_set_backlog(weir_context *ctx, weir_backlog backlog);
 
 /* Runs slow work, such as an fsync, off the worker's thread, in the order of the calls. Work deferred by `prepare` or
  * earlier is done before that checkpoint completes, and all work before `close`. If it fails, so does the job. It is

@@ -26,6 +26,7 @@ typedef struct weir_endpoint {
     const weir_type *type;
     const weir_io_options *options;
     const char *input_location; /* For an output: the job's first input, whose format it takes unless it has its own. */
+    const char *key_field;      /* For an output: the one field that its stream was last keyed by, or NULL. */
     /* For an output: what tells the job's own earlier files from those of others. */
     const char *job_name;
     const char *checkpoint_location; /* As its storage spells it, or NULL. */

@@ -101,6 +101,12 @@ static bool is_below_key(const weir_job *job, const weir_node *sink) {
     return keyed[sink->index];
 }
 
+static const char *last_key_field(const weir_node *node) {
+    const weir_edge *edge = node->ins;
+    while (edge != NULL && edge->key == NULL) edge = edge->from.node->ins;
+    return edge != NULL && edge->key->options.fields[1] == NULL ? edge->key->options.fields[0] : NULL;
+}
+
 static weir_status bind_node(weir_job *job, weir_node *node, const weir_endpoint *endpoint, weir_error *err) {
     weir_source source = {0};
     weir_sink sink = {0};
@@ -136,6 +142,7 @@ static weir_status bind_all(const weir_bound_job *bound, const weir_run_options 
         endpoint->type = job->nodes[i]->type;
         endpoint->options = io;
         endpoint->input_location = first_input;
+        endpoint->key_field = last_key_field(job->nodes[i]);
         endpoint->job_name = job->definition->name;
         endpoint->fresh = options->fresh;
         status = bind_node(job, job->nodes[i], endpoint, err);

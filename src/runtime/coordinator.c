@@ -46,7 +46,8 @@ weir_status weir_coordinator_new(const weir_coordinator_options *options, weir_t
     if (coordinator == NULL) return weir_out_of_memory(err);
     coordinator->options = *options;
     coordinator->next_id = options->first_id;
-    coordinator->due = options->storage != NULL ? weir_time_add(now, options->interval) : WEIR_TIME_MAX;
+    coordinator->due =
+        options->storage != NULL ? weir_time_add(now, options->starts_now ? 0 : options->interval) : WEIR_TIME_MAX;
     return WEIR_OK;
 }
 
@@ -237,6 +238,9 @@ weir_status weir_coordinator_step(weir_coordinator *coordinator, weir_time now, 
         weir_int64_max(weir_int64_max(coordinator->options.interval, coordinator->options.min_pause), LONGEST_RETRY_MS);
     if (coordinator->options.storage != NULL)
         coordinator->due = weir_int64_min(coordinator->due, weir_time_add(now, longest_wait));
+    if (coordinator->options.storage != NULL && coordinator->phase == IDLE && coordinator->failures == 0 &&
+        seen.totals.backlog != WEIR_BACKLOG_LOW)
+        coordinator->due = now;
     const weir_trigger *trigger = coordinator->phase == IDLE ? weir_requests_next(coordinator->options.requests) : NULL;
     bool is_retry = coordinator->stops && coordinator->failures != 0;
 

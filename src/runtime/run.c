@@ -134,8 +134,10 @@ static weir_status add_coordinator(weir_run *run, weir_error *err) {
         .settings = options->io.settings,
         .logger = options->logger,
     };
-    for (uint32_t i = 0; i < run->bound.job->node_count; i++)
+    for (uint32_t i = 0; i < run->bound.job->node_count; i++) {
         coordination.has_commits |= run->bound.job->nodes[i]->sink.commit != NULL;
+        coordination.starts_now |= run->bound.job->nodes[i]->source.starts_now;
+    }
     return weir_coordinator_new(&coordination, weir_clock_now(&run->environment.clock), &run->coordinator, err);
 }
 

@@ -35,6 +35,10 @@ bool weir_checkpoint_is_last(const weir_context *ctx) {
     return operator_of(ctx)->workspace->checkpoint_is_last;
 }
 
+void weir_set_backlog(weir_context *ctx, weir_backlog backlog) {
+    weir_operator_of(ctx)->backlog = backlog;
+}
+
 void weir_defer(weir_context *ctx, weir_deferred *work, void *argument) {
     weir_deferrals_add(weir_operator_of(ctx)->workspace->deferrals, work, argument);
 }

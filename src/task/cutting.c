@@ -43,6 +43,8 @@ static weir_status start_barrier(weir_pipeline *pipeline, uint32_t worker, weir_
 static bool may_read(const weir_pipeline *pipeline, uint32_t worker) {
     if (pipeline->feed_has_news) return true;
     if (pipeline->paused || pipeline->feed_ended || pipeline->phase == WEIR_BARRIER_WANTED) return false;
+    for (uint32_t i = 0; i < pipeline->plan->parallelism; i++)
+        if (pipeline->workers[i].stats.backlog == WEIR_BACKLOG_FULL) return false;
     uint32_t own = 0;
     for (const weir_chunk *chunk = pipeline->queue; chunk != NULL; chunk = chunk->next)
         own += chunk->owner == (int)worker;

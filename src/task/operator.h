@@ -46,6 +46,7 @@ typedef struct weir_operator {
     weir_buf output;
     size_t output_mark;
     uint64_t records_mark;
+    weir_backlog backlog;
 
     struct weir_source_instance *source; /* Set if it reads. */
 } weir_operator;

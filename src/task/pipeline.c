@@ -152,6 +152,7 @@ weir_pipeline_status weir_pipeline_observe(weir_pipeline *pipeline) {
         status.longest_pause_ns = WEIR_MAX(status.longest_pause_ns, worker->longest_pause_ns);
         status.totals.records_read += worker->stats.records_read;
         status.totals.records_written += worker->stats.records_written;
+        status.totals.backlog = WEIR_MAX(status.totals.backlog, worker->stats.backlog);
         status.totals.keys += worker->stats.keys;
         status.totals.store.memory_bytes += worker->stats.store.memory_bytes;
         status.totals.store.snapshot_bytes += worker->stats.store.snapshot_bytes;

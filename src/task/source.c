@@ -112,7 +112,7 @@ static void count_waiting(weir_source_instance *instance, const weir_chunk *chun
             *split = (weir_split_wait){.id = split->id};
         else if (split->caught_up)
             split->waited_us += gave_data ? WEIR_MIN(gap_us, BUSY_GAP_US) : gap_us;
-        split->caught_up |= poll == WEIR_IDLE;
+        split->caught_up |= poll == WEIR_IDLE && !instance->op.node->source.tells_caught_up;
         if (split->told_idle || split->waited_us / 1000 < idle_after) continue;
         split->told_idle = true;
         tell(instance, &instance->news->after, (weir_split_event){WEIR_SPLIT_IDLE, split->id, 0});

@@ -349,6 +349,7 @@ weir_task_stats weir_task_measure(const weir_task *task) {
     weir_task_stats stats = {.store = weir_store_measure(task->workspace.store)};
     for (uint32_t i = 0; i < task->job->node_count; i++) {
         const weir_operator *op = &task->operators[i];
+        stats.backlog = WEIR_MAX(stats.backlog, op->backlog);
         if (op->node->kind == WEIR_NODE_SOURCE) stats.records_read += op->records_in;
         if (op->node->kind == WEIR_NODE_SINK && op->node != task->job->rejects) stats.records_written += op->records_in;
         if (weir_node_has_keyed_state(op->node)) stats.keys += weir_states_key_count(op->call.states);

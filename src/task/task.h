@@ -62,6 +62,7 @@ typedef struct weir_task_stats {
     uint64_t records_read;
     uint64_t records_written;
     uint64_t keys;
+    weir_backlog backlog; /* The highest of any sink. */
     weir_store_stats store;
 } weir_task_stats;
 

@@ -12,8 +12,10 @@ static void report(weir_pipeline *pipeline, weir_worker *worker, uint32_t stage)
     weir_task_stats stats = weir_task_measure(worker->task);
     pthread_mutex_lock(&pipeline->lock);
     worker->stages[stage] = status;
+    bool backlog_changed = stats.backlog != worker->stats.backlog;
     worker->stats = stats;
     pthread_mutex_unlock(&pipeline->lock);
+    if (backlog_changed) weir_wake_coordinator(pipeline);
 }
 
 static void note_pause(weir_pipeline *pipeline, weir_worker *worker, int64_t since_ns) {
@@ -152,6 +154,7 @@ static weir_status conclude(weir_pipeline *pipeline, uint32_t index, weir_error 
     }
     if (status != WEIR_OK) return status;
     note_pause(pipeline, worker, started_ns);
+    report(pipeline, worker, 0);
     worker->tidy_at = WEIR_TIME_MIN;
     weir_deferrals_mark(&worker->deferrals);
     worker->is_committing = true;
