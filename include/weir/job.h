@@ -95,6 +95,9 @@ typedef struct weir_operator_options {
     bool accept_late;            /* The function gets them like any other. */
     weir_hook *open;             /* Before the first record, once operator state is restored. */
     weir_hook *close;            /* At the end, if `open` was called, also after a failure. */
+    /* On a restore, before `open`: fills new states from those marked `.retired`. It is called for each key that has
+     * any, or, if they are operator state, for each instance. */
+    weir_hook *migrate;
     const weir_instance_type *instance;
     const void *config;
     weir_site site;

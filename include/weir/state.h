@@ -39,6 +39,7 @@ typedef struct weir_state {
     bool return_expired;        /* Expired data that has not been removed yet may be read. */
     bool keep_expired;          /* No removal in the background: expired data stays until it is read. */
     const char *formerly;       /* Its name in earlier snapshots. */
+    bool retired;               /* Only the operator's `.migrate` reads it, on a restore, and then it is emptied. */
 } weir_state;
 
 #define WEIR_VALUE_STATE(variable, name, T, ...) \

@@ -112,7 +112,8 @@ static void describe(weir_job *job, weir_node *node, weir_settings columns) {
                                       .type = state->type,
                                       .key_type = state->key_type,
                                       .ttl = state->ttl,
-                                      .ttl_clock = state->ttl_clock};
+                                      .ttl_clock = state->ttl_clock,
+                                      .retired = state->retired};
     }
     node->info = (weir_operator_info){
         .uid = weir_node_name(node),

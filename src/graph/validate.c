@@ -90,6 +90,28 @@ static void check_state(weir_job *job, const weir_node *node, uint32_t index) {
     }
 }
 
+static void check_migration(weir_job *job, const weir_node *node) {
+    const weir_state *retired = NULL;
+    for (uint32_t i = 0; i < weir_node_state_count(node); i++) {
+        const weir_state *state = node->options.state[i];
+        if (!state->retired) continue;
+        if (retired != NULL && weir_state_is_keyed(retired->kind) != weir_state_is_keyed(state->kind))
+            weir_job_fail(job, node->options.site,
+                          "only one of the retired states '%s' and '%s' is keyed; migrate them in two upgrades",
+                          retired->name, state->name);
+        retired = state;
+    }
+    if (retired != NULL && node->options.migrate == NULL)
+        weir_job_fail(
+            job, node->options.site,
+            "state '%s' is retired, but '%s' has no .migrate to read it; to drop it, remove it and run with -n",
+            retired->name, weir_node_name(node));
+    if (retired == NULL && node->options.migrate != NULL)
+        weir_job_fail(job, node->options.site,
+                      "'%s' has .migrate, which would never run; mark the states that it reads .retired = true",
+                      weir_node_name(node));
+}
+
 static void check_uid(weir_job *job, const weir_node *node) {
     const char *uid = node->options.uid;
     if (uid == NULL || uid[0] == '\0') {
@@ -171,6 +193,7 @@ void weir_job_validate(weir_job *job) {
         check_timer_function(job, node, node->options.on_event_time);
         check_timer_function(job, node, node->options.on_processing_time);
         for (uint32_t state = 0; state < weir_node_state_count(node); state++) check_state(job, node, state);
+        check_migration(job, node);
         check_uid(job, node);
         check_event_time(job, node);
         check_late_output(job, node, 0, node->options.late);

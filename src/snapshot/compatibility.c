@@ -91,6 +91,10 @@ static const char *type_words(checker *check, const weir_type *type) {
 
 static void compare_states(checker *check, const weir_state_info *saved, const weir_state_info *declared) {
     if (strcmp(saved->name, declared->name) != 0) note(check, WORDS(check, "takes over state '%s'", saved->name));
+    if (declared->retired && !saved->retired) note(check, "is retired, and goes through .migrate");
+    if (saved->retired && !declared->retired)
+        unclaimed(check, "it was retired and emptied, and the job uses it again",
+                  "Restore a snapshot from before the migration, or migrate back into a state of a new name");
     if (saved->kind != declared->kind) {
         refuse(check,
                WORDS(check, "its kind was %s and is now %s", weir_state_kind_name(saved->kind),
@@ -123,7 +127,7 @@ static void check_saved_state(checker *check, const weir_state_info *state, cons
     }
     check->subject = WORDS(check, "state '%s' of operator '%s'", state->name, declared->uid);
     if (claims > 1) refuse(check, "several states claim it, by name or by .formerly", "Give the new one another name");
-    if (claims > 0 || is_spent(check, saved)) return;
+    if (claims > 0 || state->retired || is_spent(check, saved)) return;
     const char *remedy = "Declare it again";
     if (saved->identity != NULL && !same_text(saved->identity, declared->identity))
         remedy = WORDS(check, "It belongs to %s, so name that again", saved->identity);
@@ -192,7 +196,7 @@ static void compare_operators(checker *check, const weir_operator_info *saved, c
         check->subject = WORDS(check, "state '%s' of operator '%s'", state->name, declared->uid);
         if (counterpart != NULL)
             compare_states(check, counterpart, state);
-        else if (declared->identity == NULL)
+        else if (declared->identity == NULL && !state->retired)
             note(check, "is new");
     }
 }

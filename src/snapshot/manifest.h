@@ -71,6 +71,7 @@ typedef struct weir_state_info {
     const weir_type *key_type;
     weir_duration ttl;
     weir_time_domain ttl_clock;
+    bool retired; /* It was migrated, so a snapshot holds nothing of it. */
 } weir_state_info;
 
 static inline bool weir_state_is_keyed(weir_state_kind kind) {

@@ -22,7 +22,7 @@ static void put_state(weir_buf *out, const weir_state_info *state) {
     put_type(out, state->type);
     put_type(out, state->key_type);
     weir_put_u64(out, (uint64_t)state->ttl);
-    weir_put_u8(out, state->ttl_clock == WEIR_EVENT_TIME);
+    weir_put_u8(out, (uint8_t)((state->ttl_clock == WEIR_EVENT_TIME) | state->retired << 1));
 }
 
 static void put_sorted_file(weir_buf *out, const weir_sorted_file *file, const weir_name_set *files) {
@@ -154,7 +154,9 @@ static void take_state(decoder *in, weir_state_info *state) {
     state->type = take_type(in);
     state->key_type = take_type(in);
     state->ttl = (weir_duration)weir_take_u64(&in->reader);
-    state->ttl_clock = take_at_most(in, 1) != 0 ? WEIR_EVENT_TIME : WEIR_PROCESSING_TIME;
+    uint64_t flags = take_at_most(in, 3);
+    state->ttl_clock = (flags & 1) != 0 ? WEIR_EVENT_TIME : WEIR_PROCESSING_TIME;
+    state->retired = (flags & 2) != 0;
     bool is_map = state->kind == WEIR_STATE_MAP || state->kind == WEIR_STATE_BROADCAST;
     if (state->kind < WEIR_STATE_VALUE || state->type == NULL || (is_map && state->key_type == NULL) || state->ttl < 0)
         in->reader.failed = true;

@@ -62,7 +62,7 @@ static saved_items items_of(const weir_operator_info *saved, const weir_state_in
     saved_items items = {weir_reader_of(bytes), 0};
     if (weir_take_u8(&items.reader) != INSTANCE_FORMAT) items.reader.failed = true;
     for (const weir_state_info *state = saved->states; state <= wanted; state++) {
-        if (state->kind < WEIR_STATE_SPLIT_LIST) continue;
+        if (weir_state_is_keyed(state->kind)) continue;
         for (; items.count > 0 && !items.reader.failed; items.count--) take_item(&items.reader);
         items.count = weir_take_varint(&items.reader);
     }

@@ -48,7 +48,7 @@ weir_status weir_layout_init(weir_layout *layout, const weir_operator_info *info
         return weir_fail(err, WEIR_USAGE, "operator '%s' has more than %d states", info->uid, WEIR_MAX_STATES);
     for (uint32_t i = 0; i < info->state_count; i++) {
         const weir_state_info *state = &info->states[i];
-        bool keyed = state->kind < WEIR_STATE_SPLIT_LIST;
+        bool keyed = weir_state_is_keyed(state->kind);
         const char *fault = fault_of(info, state, keyed);
         if (fault != NULL)
             return weir_fail(err, WEIR_USAGE, "state '%s' of operator '%s' %s", state->name, info->uid, fault);

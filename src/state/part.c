@@ -41,6 +41,7 @@ weir_part *weir_part_search(weir_context *ctx, const weir_state *state, unsigned
         if (states->parts[i].declared == state) part = &states->parts[i];
     if (part == NULL) return misused(ctx, state, "is used by an operator that does not list it; add it to .state");
     if ((use >> part->form.container & 1) == 0) return misused(ctx, state, "is used with a call for another kind");
+    if (state->retired && !states->migrating) return misused(ctx, state, "is retired, so only .migrate may use it");
     if (part->form.keyed && !weir_states_has_key(states))
         return misused(ctx, state,
                        "belongs to a key, and open, close and broadcast records have none; use operator state there");
@@ -114,6 +115,9 @@ weir_status weir_states_holds(weir_states *states, uint32_t state, weir_bytes ke
 }
 
 weir_status weir_states_write(weir_states *states, uint32_t state, const weir_item *item, weir_error *err) {
+    if (states->info->states[state].retired)
+        return weir_fail(err, WEIR_BAD_RECORD, "state '%s' is retired, and holds nothing",
+                         states->parts[state].form.name);
     if (item->key.size > WEIR_KEY_SIZE_MAX || item->value.size > WEIR_STATE_VALUE_MAX)
         return weir_fail(err, WEIR_BAD_RECORD, "state '%s' takes map keys up to 64 KiB and values up to 256 MiB",
                          states->parts[state].form.name);

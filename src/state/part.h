@@ -60,6 +60,7 @@ struct weir_states {
     weir_states_head head;
     weir_call *call;
     bool in_keyed_call;
+    bool migrating;
     weir_part *by_hint[WEIR_DIRECT_SLOTS];
     weir_part *timers[2]; /* By domain: the earliest, or NULL. The next part holds the rest. */
     weir_queue timer_queues[2];
@@ -184,7 +185,7 @@ static inline void weir_cell_fill(const weir_form *form, uint8_t *cell, weir_byt
 /* For what is written now. A call with no event time takes the watermark, or else the wall clock, which errs late. */
 static inline weir_time weir_part_stamp(const weir_part *part) {
     if (part->ttl == 0) return WEIR_TIME_MAX;
-    if (WEIR_LIKELY(*part->stamp_clock != WEIR_TIME_MIN)) return *part->stamp_clock;
+    if (WEIR_LIKELY(*part->stamp_clock > WEIR_TIME_MIN + 1)) return *part->stamp_clock;
     return *part->expiry_clock != WEIR_TIME_MIN ? *part->expiry_clock : part->states->call->now;
 }
 

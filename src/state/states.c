@@ -131,7 +131,7 @@ void weir_states_set_keyed(weir_states *states, bool keyed) {
     weir_context *ctx = &states->call->context;
     states->in_keyed_call = keyed = keyed && states->head.table != NULL;
     for (weir_part *part = states->parts; part < states->parts + states->info->state_count; part++) {
-        if (part->declared == NULL || !part->form.keyed) continue;
+        if (part->declared == NULL || !part->form.keyed || part->declared->retired) continue;
         const weir_state *state = keyed ? part->declared : NULL;
         unsigned hint = part->declared->hint % WEIR_DIRECT_SLOTS;
         states->by_hint[hint] = keyed ? part : NULL;

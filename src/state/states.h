@@ -35,6 +35,9 @@ typedef struct weir_states_restore {
 
 /* Loads this instance's share of keyed and operator state, evolved to what the job declares. Uses the call's times. */
 weir_status weir_states_load(weir_states *states, const weir_states_restore *restore, weir_error *err);
+/* Follows weir_states_load. Calls `migrate` wherever a retired state holds anything, and then empties those. */
+weir_status weir_states_migrate(weir_states *states, const weir_operator_info *saved, weir_hook *migrate,
+                                weir_error *err);
 /* The bytes of a weir_instance_info. Appends nothing if the operator has no operator state. */
 weir_status weir_states_save_instance(weir_states *states, weir_buf *out, weir_error *err);
 

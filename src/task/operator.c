@@ -64,7 +64,9 @@ weir_status weir_operator_restore(weir_operator *op, bool undoable, weir_error *
     if (weir_node_uses_event_time(node)) op->call.watermark = saved->watermark;
     if (op->call.watermark != WEIR_TIME_MAX) op->call.expiry_watermark = op->call.watermark;
     weir_states_restore restore = {environment->snapshot, saved, environment->resumed, op->subtask, op->parallelism};
-    return weir_states_load(states, &restore, err);
+    status = weir_states_load(states, &restore, err);
+    if (status != WEIR_OK || node->options.migrate == NULL) return status;
+    return weir_states_migrate(states, saved, node->options.migrate, err);
 }
 
 weir_status weir_operator_outcome(weir_operator *op, weir_error *err) {
