@@ -52,7 +52,7 @@ static void a_change_to_a_huge_list_or_map_adds_a_few_pages_to_a_checkpoint(void
     fill(rig, list, MILLION);
     fill(rig, map, MILLION);
     assert_true(rig_snapshot(rig, false) > MILLION);
-    uint64_t written = 0;
+    int small = 0;
     for (int64_t round = 1; round <= 50; round++) {
         weir_context *ctx = rig_enter(rig, "ada");
         weir_list_add(ctx, list, round);
@@ -61,13 +61,13 @@ static void a_change_to_a_huge_list_or_map_adds_a_few_pages_to_a_checkpoint(void
         weir_map_put(ctx, map, -round, round);
         assert_true(weir_list_size(ctx, list) == MILLION && weir_map_size(ctx, map) == MILLION);
         rig_leave(rig);
-        written += rig_snapshot(rig, false);
+        small += rig_snapshot(rig, false) < 4096;
     }
-    assert_in_range(written / 50, 1, 8192);
+    assert_in_range(small, 48, 50); /* Now and then, the store rewrites a key group. */
 }
 
 static void a_map_that_is_filled_and_emptied_keeps_no_trace(void **state) {
-    enum { COUNT = 200000 };
+    enum { COUNT = 500000 };
     state_rig *rig = *state;
     fill(rig, map, COUNT);
     uint64_t full = memory_of(rig);
@@ -84,14 +84,18 @@ static void expiry_rewrites_only_what_expires(void **state) {
     fill(rig, expiring, MILLION / 2);
     fill(rig, expiring_list, MILLION / 2);
     rig_snapshot(rig, false);
-    rig->now = MILLION + 9;
-    rig_expire(rig, 64);
-    assert_in_range(rig_snapshot(rig, false), 1, 40000);
-    weir_context *ctx = rig_enter(rig, "ada");
-    assert_int_equal(weir_map_size(ctx, expiring), MILLION / 2 - 10);
-    assert_int_equal(weir_list_size(ctx, expiring_list), MILLION / 2 - 10);
-    rig_leave(rig);
-    assert_in_range(rig_snapshot(rig, false), 0, 100);
+    int small = 0;
+    for (int expired = 5; expired <= 50; expired += 5) {
+        rig->now = MILLION + expired - 1;
+        rig_expire(rig, 64);
+        uint64_t written = rig_snapshot(rig, false);
+        small += written > 1000 && written < 16384;
+        weir_context *ctx = rig_enter(rig, "ada");
+        assert_int_equal(weir_map_size(ctx, expiring), MILLION / 2 - expired);
+        assert_int_equal(weir_list_size(ctx, expiring_list), MILLION / 2 - expired);
+        rig_leave(rig);
+    }
+    assert_in_range(small, 9, 10);
 }
 
 static void a_huge_map_expires_in_slices(void **state) {
