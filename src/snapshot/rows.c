@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "snapshot/blocks.h"
+#include "snapshot/sorted/reader.h"
 
 enum {
     READ_AHEAD_TOTAL = 8 << 20,
@@ -30,6 +31,7 @@ struct weir_row_reader {
     weir_buf block;
     WEIR_VECTOR(settled_key) settled; /* Open addressing, with a power of two as its count. */
     weir_buf settled_bytes;
+    weir_sorted_reader *sorted; /* If the table has sorted files in place of segments. */
 };
 
 static inline uint64_t hash_key(weir_bytes key, bool holds_pages) {
@@ -82,15 +84,19 @@ weir_status weir_row_reader_new(const weir_snapshot *snapshot, const weir_table_
     if (reader == NULL) return weir_out_of_memory(err);
     reader->snapshot = snapshot;
     reader->table = table;
-    if (place_segments(reader)) return WEIR_OK;
+    weir_status status = place_segments(reader) ? WEIR_OK : weir_out_of_memory(err);
+    if (status == WEIR_OK && table->sorted.count != 0)
+        status = weir_sorted_reader_new(snapshot, table, &reader->sorted, err);
+    if (status == WEIR_OK) return WEIR_OK;
     weir_row_reader_free(reader);
     *out = NULL;
-    return weir_out_of_memory(err);
+    return status;
 }
 
 void weir_row_reader_free(weir_row_reader *reader) {
     if (reader == NULL) return;
     for (size_t i = 0; i < reader->files.count; i++) weir_block_reader_destroy(&reader->files.items[i]);
+    weir_sorted_reader_free(reader->sorted);
     free(reader->files.items);
     free(reader->segments);
     free(reader->settled.items);
@@ -188,6 +194,7 @@ static size_t first_segment_from(const weir_row_reader *reader, uint32_t group) 
 
 weir_status weir_row_reader_visit(weir_row_reader *reader, uint32_t group, weir_saved_row_visitor *visit, void *context,
                                   weir_error *err) {
+    if (reader->sorted != NULL) return weir_sorted_reader_visit(reader->sorted, group, visit, context, err);
     const placed_segment *segments = &reader->segments[first_segment_from(reader, group)];
     size_t count = (size_t)(&reader->segments[first_segment_from(reader, group + 1)] - segments);
     uint64_t changes = 0;

@@ -10,6 +10,7 @@ typedef struct weir_snapshot {
     weir_storage *storage; /* Holds the files that the manifest names. */
     const char *location;  /* For messages, and for -s. */
     bool owns_storage;
+    const char *local_directory; /* Borrowed. Where sorted files are opened for reading, or NULL for the default. */
 } weir_snapshot;
 
 /* `location` is a savepoint, a checkpoint, or a checkpoint directory for its latest. WEIR_REFUSED if it holds none. */

@@ -1,0 +1,326 @@
+#include <algorithm>
+#include <future>
+#include <rocksdb/compaction_filter.h>
+#include <rocksdb/db.h>
+#include <rocksdb/sst_file_writer.h>
+#include <unistd.h>
+
+#include "snapshot/sorted/tuning.hh"
+
+using namespace rocksdb;
+
+namespace {
+
+constexpr size_t GROUP_SIZE = 2;
+constexpr uint64_t LEVEL0_FILES_MAX = 20;
+
+void append_key(std::string &to, uint32_t group, weir_rocks_bytes key = {}) {
+    to.push_back(static_cast<char>(group >> 8));
+    to.push_back(static_cast<char>(group));
+    to.append(reinterpret_cast<const char *>(key.data), key.size);
+}
+
+uint32_t group_of(const Slice &key) {
+    return key.size() < GROUP_SIZE ? 0 : static_cast<uint8_t>(key[0]) << 8 | static_cast<uint8_t>(key[1]);
+}
+
+Slice slice_of(weir_rocks_bytes bytes) {
+    return {reinterpret_cast<const char *>(bytes.data), bytes.size};
+}
+
+weir_rocks_bytes bytes_of(const Slice &slice) {
+    return {reinterpret_cast<const uint8_t *>(slice.data()), slice.size()};
+}
+
+struct ForeignKeys : CompactionFilter {
+    uint32_t first = 0, end = 0;
+    const char *Name() const override {
+        return "ForeignKeys";
+    }
+    bool Filter(int, const Slice &key, const Slice &, std::string *, bool *) const override {
+        return group_of(key) < first || group_of(key) >= end;
+    }
+};
+
+template <typename Action> weir_status guarded(weir_error *err, Action action) {
+    try {
+        Status status = action();
+        if (status.ok()) return WEIR_OK;
+        return weir_fail(err, WEIR_IO, "RocksDB failed in its local directory: %s%s", status.ToString().c_str(),
+                         status.IsNoSpace() ? "; make room there, or name another with --local-dir" : "");
+    } catch (const std::exception &) {
+        return weir_fail(err, WEIR_NO_MEMORY, "out of memory");
+    }
+}
+
+} // namespace
+
+struct weir_rocks {
+    std::unique_ptr<Env> environment;
+    Options options;
+    std::unique_ptr<DB> db;
+    uint64_t families = 0;
+    std::vector<std::unique_ptr<ForeignKeys>> filters; // A dropped family's compaction may still be running.
+    std::string key_bytes;
+    std::vector<Slice> keys;
+    std::vector<PinnableSlice> values;
+    std::vector<Status> statuses;
+};
+
+struct weir_family {
+    weir_rocks *rocks = nullptr;
+    ColumnFamilyHandle *handle = nullptr;
+    std::string new_path;
+    std::unique_ptr<SstFileWriter> writer;
+    std::atomic<bool> closing{false};
+    std::future<Status> compaction;
+};
+
+struct weir_rocks_cursor {
+    std::string end;
+    Slice end_slice;
+    std::unique_ptr<Iterator> iterator;
+    bool started = false;
+};
+
+weir_status weir_rocks_open(const weir_rocks_options *options, weir_rocks **out, weir_error *err) {
+    *out = nullptr;
+    return guarded(err, [&] {
+        auto rocks = std::make_unique<weir_rocks>();
+        rocks->environment = weir::scratch_environment();
+        rocks->options = weir::tuned_options(*options, rocks->environment.get());
+        DB *db = nullptr;
+        Status status = DB::Open(rocks->options, options->directory, &db);
+        rocks->db.reset(db);
+        if (status.ok()) *out = rocks.release();
+        return status;
+    });
+}
+
+void weir_rocks_close(weir_rocks *rocks) {
+    if (rocks != nullptr) rocks->db.reset();
+    delete rocks;
+}
+
+weir_status weir_family_new(weir_rocks *rocks, uint32_t first_group, uint32_t end_group, const weir_rocks_file *files,
+                            size_t count, weir_family **out, weir_error *err) {
+    *out = nullptr;
+    return guarded(err, [&] {
+        auto family = std::make_unique<weir_family>();
+        std::string name = "shard-" + std::to_string(++rocks->families);
+        family->rocks = rocks;
+        family->new_path = rocks->db->GetName() + "/" + name + ".new";
+        ForeignKeys *filter = rocks->filters.emplace_back(std::make_unique<ForeignKeys>()).get();
+        filter->first = first_group;
+        filter->end = end_group;
+        ColumnFamilyOptions options(rocks->options);
+        options.compaction_filter = filter;
+        options.disable_auto_compactions = true;
+
+        // Importing takes away the links that it is given.
+        ExportImportFilesMetaData imported{options.comparator->Name(), std::vector<LiveFileMetaData>(count)};
+        Status status;
+        for (size_t i = 0; i < count && status.ok(); i++) {
+            LiveFileMetaData &file = imported.files[i];
+            file.db_path = rocks->db->GetName();
+            file.name = "/" + name + ".import-" + std::to_string(i);
+            file.level = static_cast<int>(files[i].level);
+            file.smallest_seqno = files[i].first_sequence;
+            file.largest_seqno = files[i].last_sequence;
+            status = rocks->environment->LinkFile(files[i].path, file.db_path + file.name);
+        }
+        if (!status.ok()) return status;
+        status = count == 0 ? rocks->db->CreateColumnFamily(options, name, &family->handle)
+                            : rocks->db->CreateColumnFamilyWithImport(options, name, {true}, imported, &family->handle);
+        if (status.ok()) *out = family.release();
+        return status;
+    });
+}
+
+weir_status weir_family_start(weir_family *family, weir_error *err) {
+    return guarded(err, [&] { return family->rocks->db->EnableAutoCompaction({family->handle}); });
+}
+
+void weir_family_free(weir_family *family) {
+    if (family == nullptr) return;
+    family->closing = true;
+    family->rocks->values.clear();
+    family->rocks->db->DropColumnFamily(family->handle);
+    if (family->compaction.valid()) family->compaction.wait();
+    family->rocks->db->DestroyColumnFamilyHandle(family->handle);
+    delete family;
+}
+
+weir_status weir_family_look_up(weir_family *family, weir_rocks_entry *entries, size_t count, weir_error *err) {
+    return guarded(err, [&] {
+        weir_rocks &rocks = *family->rocks;
+        rocks.key_bytes.clear();
+        for (size_t i = 0; i < count; i++) append_key(rocks.key_bytes, entries[i].group, entries[i].key);
+        rocks.keys.clear();
+        for (size_t i = 0, at = 0; i < count; at += rocks.keys[i++].size())
+            rocks.keys.emplace_back(rocks.key_bytes.data() + at, GROUP_SIZE + entries[i].key.size);
+        rocks.values.clear();
+        rocks.values.resize(count);
+        rocks.statuses.assign(count, Status());
+        ReadOptions options;
+        options.ignore_range_deletions = true;
+        options.fill_cache = !getenv("NF");
+        rocks.db->MultiGet(options, family->handle, count, rocks.keys.data(), rocks.values.data(), rocks.statuses.data());
+        for (size_t i = 0; i < count; i++) {
+            if (!rocks.statuses[i].ok() && !rocks.statuses[i].IsNotFound()) return rocks.statuses[i];
+            entries[i].value = rocks.statuses[i].ok() ? bytes_of(rocks.values[i]) : weir_rocks_bytes{};
+        }
+        return Status::OK();
+    });
+}
+
+// Keys often share a start, such as "customer-", so the eight bytes after that decide most comparisons.
+static std::vector<std::pair<uint64_t, const weir_rocks_entry *>> in_order(const weir_rocks_entry *entries,
+                                                                           size_t count) {
+    size_t shared = SIZE_MAX;
+    for (size_t i = 0; i < count; i++)
+        shared = std::min(shared, slice_of(entries[0].key).difference_offset(slice_of(entries[i].key)));
+    std::vector<std::pair<uint64_t, const weir_rocks_entry *>> order(count);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t start = 0;
+        memcpy(&start, entries[i].key.data + shared, std::min(entries[i].key.size - shared, sizeof start));
+        order[i] = {__builtin_bswap64(start), &entries[i]};
+    }
+    std::sort(order.begin(), order.end(), [](const auto &a, const auto &b) {
+        return a.first != b.first ? a.first < b.first : slice_of(a.second->key).compare(slice_of(b.second->key)) < 0;
+    });
+    return order;
+}
+
+weir_status weir_family_write(weir_family *family, const weir_rocks_entry *entries, size_t count, weir_error *err) {
+    return guarded(err, [&] {
+        Status status;
+        if (family->writer == nullptr) {
+            const Options &options = family->rocks->options;
+            family->writer = std::make_unique<SstFileWriter>(EnvOptions(options), options, nullptr, false, Env::IO_HIGH);
+            status = family->writer->Open(family->new_path);
+        }
+        std::string key;
+        for (const auto &[start, entry] : in_order(entries, count)) {
+            if (!status.ok()) break;
+            key.clear();
+            append_key(key, entry->group, entry->key);
+            status = entry->value.size != 0 ? family->writer->Put(key, slice_of(entry->value)) : family->writer->Delete(key);
+        }
+        return status;
+    });
+}
+
+static bool is_behind(const weir_family *family) {
+    DB &db = *family->rocks->db;
+    std::string files;
+    uint64_t running = 0;
+    db.GetProperty(family->handle, DB::Properties::kNumFilesAtLevelPrefix + "0", &files);
+    db.GetIntProperty(DB::Properties::kNumRunningCompactions, &running);
+    return running != 0 && std::strtoull(files.c_str(), nullptr, 10) >= LEVEL0_FILES_MAX;
+}
+
+weir_status weir_family_commit(weir_family *family, weir_error *err) {
+    if (family->writer == nullptr) return WEIR_OK;
+    weir_status status = guarded(err, [&] {
+        Status finished = family->writer->Finish();
+        if (!finished.ok()) return finished;
+        while (is_behind(family)) usleep(1000);
+        IngestExternalFileOptions options;
+        options.move_files = true;
+        options.write_global_seqno = false;
+        return family->rocks->db->IngestExternalFile(family->handle, {family->new_path}, options);
+    });
+    weir_family_abandon(family);
+    return status;
+}
+
+void weir_family_abandon(weir_family *family) {
+    if (family->writer != nullptr) unlink(family->new_path.c_str());
+    family->writer.reset();
+}
+
+weir_status weir_family_files(weir_family *family, weir_rocks_file_visitor *visit, void *context, weir_error *err) {
+    DB &db = *family->rocks->db;
+    weir_status visited = WEIR_OK;
+    db.DisableFileDeletions();
+    weir_status status = guarded(err, [&] {
+        ColumnFamilyMetaData tree;
+        db.GetColumnFamilyMetaData(family->handle, &tree);
+        for (const LevelMetaData &level : tree.levels) {
+            for (const SstFileMetaData &file : level.files) {
+                std::string path = file.directory + "/" + file.relative_filename;
+                weir_rocks_file seen = {path.c_str(), static_cast<uint32_t>(level.level), file.smallest_seqno,
+                                        file.largest_seqno, file.file_number, file.size, group_of(file.smallestkey),
+                                        group_of(file.largestkey)};
+                if (visited == WEIR_OK) visited = visit(context, &seen, err);
+            }
+        }
+        return Status::OK();
+    });
+    db.EnableFileDeletions();
+    return status != WEIR_OK ? status : visited;
+}
+
+uint64_t weir_family_bytes(weir_family *family) {
+    uint64_t bytes = 0;
+    family->rocks->db->GetIntProperty(family->handle, DB::Properties::kLiveSstFilesSize, &bytes);
+    return bytes;
+}
+
+bool weir_family_compact(weir_family *family) {
+    if (family->compaction.valid() && family->compaction.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+        return false;
+    try {
+        family->compaction = std::async(std::launch::async, [family] {
+            CompactRangeOptions options;
+            options.exclusive_manual_compaction = false;
+            options.allow_write_stall = true;
+            options.bottommost_level_compaction = BottommostLevelCompaction::kForceOptimized;
+            options.canceled = &family->closing;
+            return family->rocks->db->CompactRange(options, family->handle, nullptr, nullptr);
+        });
+        return true;
+    } catch (const std::exception &) {
+        return false;
+    }
+}
+
+weir_status weir_rocks_cursor_new(weir_family *family, uint32_t first_group, uint32_t end_group,
+                                  weir_rocks_cursor **out, weir_error *err) {
+    *out = nullptr;
+    return guarded(err, [&] {
+        auto cursor = std::make_unique<weir_rocks_cursor>();
+        std::string first;
+        append_key(first, first_group);
+        append_key(cursor->end, end_group);
+        cursor->end_slice = cursor->end;
+        ReadOptions options;
+        options.fill_cache = false;
+        options.iterate_upper_bound = &cursor->end_slice;
+        cursor->iterator.reset(family->rocks->db->NewIterator(options, family->handle));
+        cursor->iterator->Seek(first);
+        *out = cursor.release();
+        return Status::OK();
+    });
+}
+
+weir_status weir_rocks_cursor_next(weir_rocks_cursor *cursor, weir_rocks_entry *entry, weir_error *err) {
+    return guarded(err, [&] {
+        Iterator &at = *cursor->iterator;
+        if (cursor->started && at.Valid()) at.Next();
+        cursor->started = true;
+        *entry = {};
+        if (!at.Valid()) return at.status();
+        Slice key = at.key();
+        entry->group = group_of(key);
+        key.remove_prefix(std::min(GROUP_SIZE, key.size()));
+        entry->key = bytes_of(key);
+        entry->value = bytes_of(at.value());
+        return Status::OK();
+    });
+}
+
+void weir_rocks_cursor_free(weir_rocks_cursor *cursor) {
+    delete cursor;
+}
