@@ -21,7 +21,7 @@ typedef struct weir_test_options {
     uint32_t parallelism;
     uint32_t max_parallelism;
     const char *backend;    /* "heap" unless set. With "rocksdb", it does use temporary files. */
-    uint64_t memory_bytes;  /* As --memory. */
+    uint64_t memory_bytes;  /* As --memory, but for keyed state alone. On RocksDB, 1 evicts all the time. */
     bool rejects;           /* Failed records go to the output "rejects", as weir_rejected. */
     bool manual_watermarks; /* Records do not move the watermark; only weir_test_watermark and the end do. */
     bool keep_open;

@@ -41,7 +41,7 @@ static const char *const ignored_keys[] = {
     "state.backend.local-recovery", "state.changelog.*", "state.latency-track.*", "state.storage.fs.*",
     "state.backend.rocksdb.block.*", "state.backend.rocksdb.bloom-filter.*", "state.backend.rocksdb.checkpoint.*",
     "state.backend.rocksdb.compaction.*", "state.backend.rocksdb.compression.*", "state.backend.rocksdb.files.open",
-    "state.backend.rocksdb.localdir", "state.backend.rocksdb.log.*", "state.backend.rocksdb.memory.*",
+    "state.backend.rocksdb.log.*", "state.backend.rocksdb.memory.*",
     "state.backend.rocksdb.metrics.*", "state.backend.rocksdb.options-factory",
     "state.backend.rocksdb.predefined-options", "state.backend.rocksdb.thread.num",
     "state.backend.rocksdb.timer-service.*", "state.backend.rocksdb.use-*", "state.backend.rocksdb.write*",

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "connectors/rewind.h"
 #include "runtime/binding.h"
 #include "runtime/coordinator.h"
@@ -19,6 +20,7 @@ struct weir_run {
     weir_manifest *declared;
     weir_archive *archive;
     weir_start start;
+    weir_local_dir *local;
     weir_crew *crew;
     weir_pipeline *pipeline;
     weir_requests requests;
@@ -105,13 +107,35 @@ static weir_status lend_environment(weir_run *run, weir_error *err) {
     return WEIR_OK;
 }
 
+static weir_status plan_stores(weir_run *run, weir_store_options *store, weir_error *err) {
+    const weir_run_options *options = run->options;
+    bool on_heap = options->backend == WEIR_BACKEND_HEAP;
+    *store = (weir_store_options){.backend = options->backend,
+                                  .tracks_changes = run->storage != NULL,
+                                  .memory_bytes = options->memory_bytes,
+                                  .owns_process = true,
+                                  .cache_bytes = options->cache_bytes,
+                                  .disk_rate = options->disk_rate};
+    /* The heap stops short of being killed. RocksDB leaves half to the page cache, from which it reads. */
+    if (store->memory_bytes == 0) store->memory_bytes = weir_allowed_bytes() / 10 * (on_heap ? 9 : 5);
+    weir_snapshot *snapshot = (weir_snapshot *)run->start.snapshot;
+    if (snapshot != NULL) snapshot->local_directory = options->local_dir;
+    if (on_heap) return WEIR_OK;
+    bool is_durable = run->storage != NULL && !options->checkpoints_in_memory;
+    weir_status status = weir_local_dir_open(options->local_dir, is_durable ? run->storage->location : NULL,
+                                             snapshot != NULL ? snapshot->manifest : NULL, &run->local, err);
+    store->local = run->local;
+    return status;
+}
+
 static weir_status restore(weir_run *run, weir_error *err) {
     const weir_run_options *options = run->options;
     int64_t started_ns = weir_monotonic_ns();
     weir_status status = weir_crew_new(options->parallelism, &run->bell, &run->crew, err);
     if (status == WEIR_OK)
         status = weir_pipeline_new(&run->environment, weir_crew_waker(run->crew), &run->pipeline, err);
-    weir_store_options store = {.backend = options->backend, .tracks_changes = run->storage != NULL};
+    weir_store_options store;
+    if (status == WEIR_OK) status = plan_stores(run, &store, err);
     if (status == WEIR_OK) status = weir_crew_restore(run->crew, run->pipeline, store, err);
     if (status != WEIR_OK) return status;
     run->started_ns = weir_monotonic_ns();
@@ -244,6 +268,7 @@ void weir_run_free(weir_run *run) {
     weir_run_finish(run, &ignored);
     weir_pipeline_free(run->pipeline);
     weir_crew_free(run->crew);
+    weir_local_dir_free(run->local, run->outcome.status == WEIR_IO); /* A restart is likely to follow. */
     weir_coordinator_free(run->coordinator);
     weir_requests_destroy(&run->requests);
     weir_archive_free(run->archive);

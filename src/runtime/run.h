@@ -23,6 +23,9 @@ typedef struct weir_run_options {
     uint32_t key_groups; /* 0: the snapshot's, or the default. */
     weir_backend backend;
     uint64_t memory_bytes; /* 0: what the machine allows. */
+    const char *local_dir; /* For RocksDB, like the next two. */
+    uint64_t cache_bytes;
+    uint64_t disk_rate;
 
     const char *checkpoint_dir;
     bool checkpoints_in_memory;

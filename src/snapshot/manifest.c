@@ -55,6 +55,8 @@ weir_table_size weir_table_measure(const weir_table_info *table) {
         size.bytes += table->segments.items[i].size;
         size.rows += table->segments.items[i].rows;
     }
+    for (size_t i = 0; i < table->sorted.count; i++) size.bytes += table->sorted.items[i].size;
+    for (size_t i = 0; i < table->sizes.count; i++) size.rows += table->sizes.items[i].keys;
     return size;
 }
 

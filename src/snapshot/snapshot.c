@@ -18,7 +18,7 @@ weir_status weir_snapshot_new(weir_manifest *manifest, weir_storage *storage, bo
         if (owned) weir_storage_free(storage);
         return weir_out_of_memory(err);
     }
-    **out = (weir_snapshot){manifest, storage, location, owned};
+    **out = (weir_snapshot){manifest, storage, location, owned, NULL};
     return WEIR_OK;
 }
 

@@ -6,13 +6,14 @@
  * Blocks hold no pointers: a long key's bytes follow its appointment. */
 #include "state/agenda.h"
 
+#include "state/overflow.h"
 #include "state/rank.h"
 
 enum {
     DIGIT_BITS = 6,
     DIGITS = 1 << DIGIT_BITS,
     LEVELS = (128 + DIGIT_BITS - 1) / DIGIT_BITS,
-    BLOCK_SIZE = 4096,
+    BLOCK_SIZE = WEIR_OVERFLOW_PAGE - 16,
     SPARE_BLOCKS_MAX = 64,
     RUN_MAX = 512,
     HEAP_PUSHES_MAX = 8192,
@@ -27,17 +28,21 @@ typedef struct block {
     uint8_t data[];
 } block;
 
+_Static_assert(sizeof(block) + BLOCK_SIZE == WEIR_OVERFLOW_PAGE, "a block goes to disk as one page");
+
 typedef struct bucket {
     block *blocks; /* The first is being filled. */
     block *last;
     uint64_t count;
     weir_time earliest;
+    weir_overflowed on_disk; /* More blocks, all full. */
 } bucket;
 
 typedef struct weir_far {
     uint32_t levels_used;
     uint32_t spare_count;
     block *spares;
+    weir_overflow *overflow;
     uint64_t digits_used[LEVELS];
     bucket buckets[LEVELS][DIGITS];
 } far;
@@ -74,11 +79,8 @@ static inline size_t stored_size(const weir_appointment *appointment) {
     return sizeof *appointment + (weir_key_is_long(key) ? (weir_key_bytes(key).size + 7) & ~(size_t)7 : 0);
 }
 
-static void free_blocks(block *next) {
-    for (block *done; (done = next) != NULL; free(done)) next = done->next;
-}
-
 static void recycle(far *all, block *used) {
+    if (all->overflow != NULL) all->overflow->room_pages++;
     if (all->spare_count == SPARE_BLOCKS_MAX || used->capacity != BLOCK_SIZE) {
         free(used);
         return;
@@ -92,7 +94,9 @@ static void join(far *all, place at, bucket more) {
     bucket *into = &all->buckets[at.level][at.digit];
     if (into->blocks != NULL) {
         more.last->next = into->blocks;
-        more = (bucket){more.blocks, into->last, more.count + into->count, WEIR_MIN(more.earliest, into->earliest)};
+        weir_overflow_join(all->overflow, &more.on_disk, into->on_disk);
+        more = (bucket){more.blocks, into->last, more.count + into->count, WEIR_MIN(more.earliest, into->earliest),
+                        more.on_disk};
     }
     *into = more;
     all->digits_used[at.level] |= UINT64_C(1) << at.digit;
@@ -107,7 +111,17 @@ static bucket detach(far *all, place at) {
     return taken;
 }
 
+/* Empties the bucket's first block onto the disk, if memory is short. */
+static bool overflow_block(far *all, bucket *from) {
+    if (all->overflow == NULL || all->overflow->room_pages > 0 || from->blocks == NULL ||
+        from->blocks->capacity != BLOCK_SIZE || !weir_overflow_push(all->overflow, &from->on_disk, from->blocks))
+        return false;
+    from->blocks->used = 0;
+    return true;
+}
+
 static bool extend(far *all, place at, size_t size) {
+    if (size <= BLOCK_SIZE && overflow_block(all, &all->buckets[at.level][at.digit])) return true;
     block *fresh = all->spares;
     size_t capacity = WEIR_MAX(size, (size_t)BLOCK_SIZE);
     if (fresh != NULL && capacity == BLOCK_SIZE) {
@@ -117,7 +131,8 @@ static bool extend(far *all, place at, size_t size) {
         return false;
     }
     *fresh = (block){.capacity = (uint32_t)capacity};
-    join(all, at, (bucket){fresh, fresh, 0, WEIR_TIME_MAX});
+    if (all->overflow != NULL) all->overflow->room_pages--;
+    join(all, at, (bucket){fresh, fresh, 0, WEIR_TIME_MAX, {0}});
     return true;
 }
 
@@ -171,7 +186,8 @@ static void lower_base(weir_agenda *agenda) {
             join(agenda->far, joined, detach(agenda->far, first_place(agenda->far)));
     }
     weir_agenda near = *agenda;
-    *agenda = (weir_agenda){.count = near.count, .base = weir_rank_split(lowered), .far = near.far};
+    *agenda = (weir_agenda){
+        .count = near.count, .base = weir_rank_split(lowered), .far = near.far, .overflow = near.overflow};
     for (size_t i = near.taken; i < near.run.count; i++) {
         if (near.run.items[i].key.key.high == CANCELLED)
             agenda->count--;
@@ -185,6 +201,20 @@ static void lower_base(weir_agenda *agenda) {
     weir_agenda_destroy(&near);
 }
 
+static void deal_block(weir_agenda *agenda, const block *from, bool into_run) {
+    weir_appointment appointment;
+    for (size_t offset = 0; offset < from->used; offset += stored_size(&appointment)) {
+        memcpy(&appointment, from->data + offset, sizeof appointment);
+        if (weir_key_is_long(&appointment.key.key)) appointment.key.key.data = from->data + offset + sizeof appointment;
+        if (!into_run)
+            file(agenda, appointment);
+        else if (own_key(agenda, &appointment))
+            agenda->run.items[agenda->run.count++] = appointment;
+        else
+            agenda->failed = true;
+    }
+}
+
 /* Opens the first bucket, with nothing near. */
 static void open_bucket(weir_agenda *agenda, place at) {
     agenda->base = weir_rank_split(floor_of(agenda, at));
@@ -193,17 +223,14 @@ static void open_bucket(weir_agenda *agenda, place at) {
     weir_arena_reset(&agenda->near_keys);
     bool small = opened.count <= RUN_MAX && weir_vector_reserve(&agenda->run, opened.count * 2);
     for (block *from = opened.blocks, *next; from != NULL; from = next) {
-        weir_appointment appointment;
-        for (size_t offset = 0; offset < from->used; offset += stored_size(&appointment)) {
-            memcpy(&appointment, from->data + offset, sizeof appointment);
-            if (weir_key_is_long(&appointment.key.key))
-                appointment.key.key.data = from->data + offset + sizeof appointment;
-            if (!small)
-                file(agenda, appointment);
-            else if (own_key(agenda, &appointment))
-                agenda->run.items[agenda->run.count++] = appointment;
+        deal_block(agenda, from, small);
+        while (from->capacity == BLOCK_SIZE && opened.on_disk.first != 0) {
+            block header = *from;
+            if (weir_overflow_pop(agenda->overflow, &opened.on_disk, from))
+                deal_block(agenda, from, small);
             else
                 agenda->failed = true;
+            *from = header;
         }
         next = from->next;
         recycle(agenda->far, from);
@@ -216,14 +243,18 @@ static void open_bucket(weir_agenda *agenda, place at) {
 void weir_agenda_destroy(weir_agenda *agenda) {
     far *all = agenda->far;
     if (all != NULL) {
-        while (all->levels_used != 0) free_blocks(detach(all, first_place(all)).blocks);
-        free_blocks(all->spares);
+        while (all->levels_used != 0) {
+            bucket gone = detach(all, first_place(all));
+            weir_overflow_drop(all->overflow, &gone.on_disk);
+            for (block *done; (done = gone.blocks) != NULL; recycle(all, done)) gone.blocks = done->next;
+        }
+        for (block *done; (done = all->spares) != NULL; free(done)) all->spares = done->next;
         free(all);
     }
     free(agenda->run.items);
     free(agenda->heap.items);
     weir_arena_destroy(&agenda->near_keys);
-    *agenda = (weir_agenda){0};
+    *agenda = (weir_agenda){.overflow = agenda->overflow};
 }
 
 void weir_agenda_add(weir_agenda *agenda, weir_time time, const weir_hashed_key *key) {
@@ -232,6 +263,7 @@ void weir_agenda_add(weir_agenda *agenda, weir_time time, const weir_hashed_key 
         agenda->far = calloc(1, sizeof *agenda->far);
         agenda->failed |= agenda->far == NULL;
         if (agenda->far == NULL) return;
+        agenda->far->overflow = agenda->overflow;
     }
     agenda->count++;
     file(agenda, (weir_appointment){time, *key});

@@ -25,7 +25,9 @@ typedef struct weir_agenda {
     size_t heap_leftover;
     weir_arena near_keys;
     struct weir_far *far;
-    bool failed; /* An allocation failed, and appointments were lost. */
+    struct weir_overflow
+        *overflow; /* Optional, and set before the first addition. Far appointments overflow into it. */
+    bool failed;   /* An allocation failed, and appointments were lost. */
 } weir_agenda;
 
 void weir_agenda_destroy(weir_agenda *agenda); /* Leaves it empty and usable. */

@@ -40,6 +40,7 @@ static inline bool open_walk(weir_part *part, walk *at, weir_reader *elements) {
         weir_take(elements, at->offset);
         if (elements->left != 0) return true;
         if (weir_page_is_root(part, page)) return weir_part_damaged(part);
+        weir_page_let_go(part, page);
     }
     return false;
 }

@@ -113,6 +113,7 @@ static bool move_on(weir_part *part, weir_cursor *cursor, map_cursor *place, wei
         if (unchanged && weir_page_is_root(part, spot->page)) return false;
         weir_bound bound = {weir_key_bytes(&place->last), place->backward, place->inclusive, !place->bounded};
         if (!weir_tree_seek(part, &bound, spot) || spot->page.row == NULL) return false;
+        if (unchanged && spot->page.row != place->leaf.row) weir_page_let_go(part, place->leaf);
     }
     cursor->edits_seen = part->edits;
     place->leaf = spot->page;

@@ -19,6 +19,12 @@ static inline weir_page weir_root(const weir_part *part) {
 bool weir_page_pin(weir_part *part, uint64_t number, weir_page *page);
 bool weir_page_open(weir_part *part, uint64_t number, weir_page *page);
 
+/* For a page that a walk has passed and will not use again. Other cursors on it see an edit, and find their place anew.
+ */
+static inline void weir_page_let_go(weir_part *part, weir_page page) {
+    part->edits += weir_table_let_go(part->pages, page.row);
+}
+
 /* Adds the page to the undo log, unless it is there. */
 bool weir_undo_save(weir_part *part, weir_page page);
 

@@ -73,7 +73,10 @@ static weir_status make_keyed(weir_states *states, bool queued, weir_error *err)
     weir_status status = make_tables(states, states->store, true, count * sizeof(uint64_t), &states->head.table, err);
     if (status != WEIR_OK) return status;
     uint32_t transient = weir_table_offset(states->head.table, states->layout.keyed.count);
-    for (uint32_t i = 0; i < count; i++) queues[i]->mark_offset = transient + i * sizeof(uint64_t);
+    for (uint32_t i = 0; i < count; i++) {
+        queues[i]->mark_offset = transient + i * sizeof(uint64_t);
+        queues[i]->agenda.overflow = weir_store_overflow(states->store);
+    }
     if (!states->undoable) return WEIR_OK;
     states->undo.row_size = transient;
     states->undo.row_before = malloc(transient);

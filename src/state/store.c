@@ -3,7 +3,10 @@
 #include "base/error.h"
 #include "state/heap/heap.h"
 #include "state/heap/strips.h"
+#include "state/rocksdb/rocksdb.h"
 #include "state/table_upkeep.h"
+
+enum { TIDY_INTERVAL_MS = 500 };
 
 weir_status weir_store_new(const weir_store_options *options, weir_store **out, weir_error *err) {
     *out = NULL;
@@ -11,8 +14,10 @@ weir_status weir_store_new(const weir_store_options *options, weir_store **out, 
     if (store == NULL) return weir_out_of_memory(err);
     store->options = *options;
     if (options->executor.submit == NULL) store->options.executor = weir_inline_executor();
+    store->options.stores = WEIR_MAX(options->stores, 1);
     store->group_count = options->range.end - options->range.first;
-    weir_status status = weir_heap_open(store, err);
+    weir_status status =
+        options->backend == WEIR_BACKEND_HEAP ? weir_heap_open(store, err) : weir_rocksdb_open(store, err);
     if (status != WEIR_OK) {
         free(store);
         return status;
@@ -38,6 +43,8 @@ weir_status weir_store_release(weir_store *store, weir_error *err) {
         weir_status status = table->first_suspect != 0 ? weir_table_settle(table, err) : WEIR_OK;
         if (status != WEIR_OK) return status;
     }
+    if (store->overflow != NULL && store->overflow->error.status != WEIR_OK)
+        return weir_fail(err, store->overflow->error.status, "%s", store->overflow->error.message);
     if (!store->grew) return WEIR_OK;
     store->grew = false;
     return store->ops->fit(store, err);
@@ -53,6 +60,14 @@ weir_status weir_store_tidy(weir_store *store, bool *more, weir_error *err) {
         if (!weir_index_tidy(&table->index, more)) return weir_out_of_memory(err);
     }
     return store->ops->tidy != NULL ? store->ops->tidy(store, more, err) : WEIR_OK;
+}
+
+weir_duration weir_store_tidy_interval(const weir_store *store) {
+    return store->ops->tidy != NULL ? TIDY_INTERVAL_MS : 0;
+}
+
+weir_overflow *weir_store_overflow(weir_store *store) {
+    return store->overflow;
 }
 
 weir_status weir_store_snapshot_begin(weir_store *store, const weir_snapshot_request *request, weir_error *err) {

@@ -4,7 +4,7 @@
 #define WEIR_STATE_STORE_H
 
 #include "base/executor.h"
-#include "snapshot/snapshot.h"
+#include "snapshot/sorted/local_dir.h"
 
 typedef struct weir_store weir_store;
 
@@ -17,6 +17,14 @@ typedef struct weir_store_options {
     weir_group_range range;
     bool tracks_changes;    /* False if no checkpoint will be taken. Savepoints work either way. */
     weir_executor executor; /* May be all-zero if no snapshot will be taken. */
+
+    uint64_t memory_bytes; /* The budget of all `stores` together. On the heap, 0 is no limit. */
+    uint32_t stores;
+    bool owns_process; /* The budget is for all that is resident in the process, and not for rows alone. */
+    /* For RocksDB, and like the budget, for all stores together. */
+    weir_local_dir *local;
+    uint64_t cache_bytes; /* Caches fewer rows than the budget allows, or 0. */
+    uint64_t disk_rate;   /* Bytes written a second, or 0 for no limit. */
 } weir_store_options;
 
 weir_status weir_store_new(const weir_store_options *options, weir_store **out, weir_error *err);
@@ -27,6 +35,10 @@ void weir_store_free(weir_store *store); /* Accepts NULL. */
 weir_status weir_store_release(weir_store *store, weir_error *err);
 /* A bounded slice of upkeep, such as giving memory back. Sets `*more` if it should be called again soon. */
 weir_status weir_store_tidy(weir_store *store, bool *more, weir_error *err);
+/* How often to call it even if nothing happens, or 0. */
+weir_duration weir_store_tidy_interval(const weir_store *store);
+/* Where queues may put what memory has no room for. NULL on the heap. */
+struct weir_overflow *weir_store_overflow(weir_store *store);
 
 typedef struct weir_snapshot_request {
     uint64_t id;

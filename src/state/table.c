@@ -61,6 +61,10 @@ uint64_t weir_table_count(const weir_table *table) {
     return table->keys;
 }
 
+bool weir_table_let_go(weir_table *table, weir_row *row) {
+    return table->store->ops->let_go != NULL && table->store->ops->let_go(table, row);
+}
+
 bool weir_blob_reserve(weir_table *table, weir_blob *blob, size_t size) {
     if (size <= blob->capacity) return true;
     if (size > BLOB_SIZE_MAX) return false;
@@ -113,7 +117,7 @@ static bool settle_row(weir_table *table, weir_strip *strip, weir_row *row) {
 weir_status weir_table_settle(weir_table *table, weir_error *err) {
     while (table->first_suspect != 0) {
         weir_strip *strip = &table->strips[table->first_suspect];
-        for (; strip->suspect != 0; strip->suspect &= strip->suspect - 1)
+        for (strip->suspect &= strip->used; strip->suspect != 0; strip->suspect &= strip->suspect - 1)
             if (!settle_row(table, strip, weir_first_row(table, table->first_suspect, strip->suspect)))
                 return weir_out_of_memory(err);
         table->first_suspect = strip->next_suspect;

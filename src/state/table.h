@@ -46,6 +46,10 @@ weir_status weir_table_pin_all(weir_table *table, const weir_hashed_key *keys, s
                                weir_row **rows, weir_error *err);
 weir_status weir_table_pin(weir_table *table, const weir_hashed_key *key, weir_row **row, weir_error *err);
 
+/* For a walk over more rows than memory holds. If the store is short of memory and the disk has the row as it is, it is
+ * gone at once, however often it was pinned, and this returns true. */
+bool weir_table_let_go(weir_table *table, weir_row *row);
+
 /* The start of every table, which lets the hottest calls be inlined. */
 typedef struct weir_table_head {
     uint64_t *dirty; /* A bit for each row id. */

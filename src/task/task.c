@@ -100,6 +100,7 @@ weir_status weir_task_new(const weir_environment *environment, uint32_t subtask,
     task->job = environment->plan->job;
     task->subtask = subtask;
     store.subtask = subtask;
+    store.stores = task->plan->parallelism;
     store.key_groups = environment->key_groups;
     store.range = weir_groups_of(subtask, environment->key_groups, task->plan->parallelism);
     weir_status status = weir_store_new(&store, &task->workspace.store, err);
@@ -256,6 +257,10 @@ weir_status weir_task_tidy(weir_task *task, weir_time *again_at, weir_error *err
     }
     bool more = false;
     if (status == WEIR_OK) status = weir_store_tidy(task->workspace.store, &more, err);
+    weir_duration interval = weir_store_tidy_interval(task->workspace.store);
+    if (interval != 0)
+        *again_at =
+            weir_int64_min(*again_at, weir_time_add(weir_clock_now(&task->workspace.environment->clock), interval));
     if (more) *again_at = WEIR_TIME_MIN;
     return status;
 }

@@ -34,6 +34,12 @@ static void drain(void *context) {
 weir_status stores_open(stores *job, uint32_t count, const weir_snapshot *from, bool resumed, weir_error *err) {
     weir_store_options options = job->options;
     options.tracks_changes = true;
+    options.stores = count;
+    if (options.backend == WEIR_BACKEND_ROCKSDB)
+        assert_ok(weir_local_dir_open(job->local_parent, job->identity, from != NULL ? from->manifest : NULL,
+                                      &job->local, err),
+                  err);
+    options.local = job->local;
     options.executor = (weir_executor){job, submit, drain};
     for (job->count = 0; job->count < count;) {
         uint32_t i = options.subtask = job->count++;
@@ -54,6 +60,8 @@ weir_status stores_open(stores *job, uint32_t count, const weir_snapshot *from, 
 
 void stores_close(stores *job) {
     for (; job->count != 0; job->count--) weir_store_free(job->each[job->count - 1]);
+    weir_local_dir_free(job->local, true);
+    job->local = NULL;
     weir_manifest_free(job->snapshot);
     job->snapshot = NULL;
 }

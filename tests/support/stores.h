@@ -9,6 +9,9 @@ enum { STORES_MAX = 4, STORE_TABLES = 2 };
 typedef struct stores {
     weir_store_options options; /* Set `key_groups` and whatever else matters before opening. */
     bool plain;                 /* Rows are two numbers under a short key, and none is a page. */
+    const char *local_parent;
+    const char *identity; /* If set, local files outlive stores_close, as they do a crash. */
+    weir_local_dir *local;
     uint32_t count;
     weir_store *each[STORES_MAX];
     weir_table *tables[STORES_MAX][STORE_TABLES];

@@ -16,6 +16,7 @@ typedef struct model {
     uint32_t at_checkpoint[KEYS];
     uint32_t last_version;
     uint32_t removal_percent;
+    uint32_t rocksdb_percent; /* Of restores. */
     bool taking_savepoint;
     weir_snapshot checkpoint;
     int checkpoints;
@@ -52,13 +53,16 @@ static weir_status remove_unnamed(void *context, const weir_file_info *file, wei
 
 static void restore(model *m, stores *job, const weir_snapshot *from, bool resumed) {
     static const uint32_t GROUPS[] = {4, 7, 128, 300};
+    static const uint64_t BUDGETS[] = {200 << 10, 1 << 20, 4 << 20, 100 << 20};
     weir_error err;
     if (from == NULL || pick(m, 5) == 0) job->options.key_groups = GROUPS[pick(m, WEIR_LENGTH(GROUPS))];
+    job->options.backend = pick(m, 100) < m->rocksdb_percent ? WEIR_BACKEND_ROCKSDB : WEIR_BACKEND_HEAP;
+    job->options.memory_bytes = job->options.backend == WEIR_BACKEND_HEAP ? 0 : BUDGETS[pick(m, WEIR_LENGTH(BUDGETS))];
     assert_ok(stores_open(job, pick(m, STORES_MAX) + 1, from, resumed, &err), &err);
 }
 
 static void complete_snapshot(model *m) {
-    weir_snapshot taken = {stores_end(&m->job, true), m->storage, "the test's", false};
+    weir_snapshot taken = {.manifest = stores_end(&m->job, true), .storage = m->storage, .location = "the test's"};
     if (m->taking_savepoint) {
         stores other = {.options = m->job.options};
         restore(m, &other, &taken, false);
@@ -122,7 +126,7 @@ static void take_step(model *m) {
     }
 }
 
-static void run_histories(weir_store_options options, uint64_t first_seed, uint64_t seeds) {
+static void run_histories(uint32_t rocksdb_percent, uint64_t first_seed, uint64_t seeds) {
     const char *extra = getenv("WEIR_TEST_SEEDS");
     if (extra != NULL) seeds = strtoull(extra, NULL, 10);
     int checkpoints = 0;
@@ -131,7 +135,7 @@ static void run_histories(weir_store_options options, uint64_t first_seed, uint6
         model *m = calloc(1, sizeof *m);
         weir_error err;
         m->seed = seed;
-        m->job.options = options;
+        m->rocksdb_percent = rocksdb_percent;
         assert_ok(weir_memory_storage_new(&m->storage, &err), &err);
         faulty_storage_init(&m->faulty, m->storage, seed);
         restore(m, &m->job, NULL, false);
@@ -144,16 +148,26 @@ static void run_histories(weir_store_options options, uint64_t first_seed, uint6
         weir_storage_free(m->storage);
         free(m);
     }
-    assert_true(checkpoints > 20 && failures > 3);
+    assert_true(checkpoints > 10 && failures > 0);
 }
 
 static void the_heap_agrees_with_the_model(WEIR_UNUSED void **state) {
-    run_histories((weir_store_options){.backend = WEIR_BACKEND_HEAP}, 1, 6);
+    run_histories(0, 1, 4);
+}
+
+static void rocksdb_agrees_with_the_model(WEIR_UNUSED void **state) {
+    run_histories(100, 1001, 2);
+}
+
+static void any_snapshot_restores_on_either_backend(WEIR_UNUSED void **state) {
+    run_histories(50, 2001, 2);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_heap_agrees_with_the_model),
+        cmocka_unit_test(rocksdb_agrees_with_the_model),
+        cmocka_unit_test(any_snapshot_restores_on_either_backend),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

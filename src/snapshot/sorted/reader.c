@@ -9,14 +9,14 @@ enum { CACHE_BYTES = 1 << 20, DATABASES = 8 };
 struct weir_sorted_reader {
     const weir_snapshot *snapshot;
     const weir_table_info *table;
-    weir_workspace *workspace;
+    weir_local_dir *local;
     weir_rocks *rocks;
     weir_family *family;
     weir_group_range served; /* The groups that need no other files than the family's. */
     bool fetched[];
 };
 
-weir_status weir_family_import(weir_rocks *rocks, const weir_workspace *workspace, const weir_table_info *table,
+weir_status weir_family_import(weir_rocks *rocks, const weir_local_dir *local, const weir_table_info *table,
                                weir_group_range groups, weir_family **out, weir_error *err) {
     weir_arena memory = {0};
     weir_rocks_file *files = weir_arena_zeroed(&memory, table->sorted.count + 1, sizeof *files);
@@ -24,13 +24,15 @@ weir_status weir_family_import(weir_rocks *rocks, const weir_workspace *workspac
     for (size_t i = 0; i < table->sorted.count && files != NULL; i++) {
         const weir_sorted_file *file = &table->sorted.items[i];
         if (!weir_ranges_meet(file->groups, groups)) continue;
-        weir_path path = weir_workspace_link(workspace, file->file);
-        files[count] = (weir_rocks_file){.path = path.text, .level = file->level,
-                                         .first_sequence = file->first_sequence, .last_sequence = file->last_sequence};
+        weir_local_path path = weir_local_dir_link(local, file->file);
+        files[count] = (weir_rocks_file){.path = path.text,
+                                         .level = file->level,
+                                         .first_sequence = file->first_sequence,
+                                         .last_sequence = file->last_sequence};
         if (!weir_arena_own(&memory, &files[count++].path)) files = NULL;
     }
-    weir_status status =
-        files != NULL ? weir_family_new(rocks, groups.first, groups.end, files, count, out, err) : weir_out_of_memory(err);
+    weir_status status = files != NULL ? weir_family_new(rocks, groups.first, groups.end, files, count, out, err)
+                                       : weir_out_of_memory(err);
     weir_arena_destroy(&memory);
     return status;
 }
@@ -50,9 +52,9 @@ weir_status weir_sorted_reader_new(const weir_snapshot *snapshot, const weir_tab
     if (reader == NULL) return weir_out_of_memory(err);
     reader->snapshot = snapshot;
     reader->table = table;
-    weir_status status = weir_workspace_open(snapshot->local_directory, NULL, NULL, &reader->workspace, err);
+    weir_status status = weir_local_dir_open(snapshot->local_directory, NULL, NULL, &reader->local, err);
     if (status == WEIR_OK) {
-        weir_path directory = weir_workspace_fresh_path(reader->workspace);
+        weir_local_path directory = weir_local_dir_fresh_path(reader->local);
         status = weir_rocks_open(&(weir_rocks_options){directory.text, CACHE_BYTES, 0, DATABASES}, &reader->rocks, err);
     }
     if (status == WEIR_OK) return WEIR_OK;
@@ -65,7 +67,7 @@ void weir_sorted_reader_free(weir_sorted_reader *reader) {
     if (reader == NULL) return;
     weir_family_free(reader->family);
     weir_rocks_close(reader->rocks);
-    weir_workspace_free(reader->workspace, false);
+    weir_local_dir_free(reader->local, false);
     free(reader);
 }
 
@@ -78,17 +80,17 @@ static weir_status serve(weir_sorted_reader *reader, uint32_t group, weir_error 
         const weir_sorted_file *file = &reader->table->sorted.items[i];
         bool needed = weir_ranges_meet(file->groups, (weir_group_range){group, group + 1});
         if (file->groups.end > group) served.end = WEIR_MIN(served.end, needed ? file->groups.end : file->groups.first);
-        if (!needed && reader->fetched[i]) unlink(weir_workspace_link(reader->workspace, file->file).text);
+        if (!needed && reader->fetched[i]) unlink(weir_local_dir_link(reader->local, file->file).text);
         reader->fetched[i] &= needed;
     }
     for (size_t i = 0; i < reader->table->sorted.count; i++) {
         const weir_sorted_file *file = &reader->table->sorted.items[i];
         if (reader->fetched[i] || !weir_ranges_meet(file->groups, served)) continue;
-        weir_status status = weir_workspace_fetch(reader->workspace, reader->snapshot, file, err);
+        weir_status status = weir_local_dir_fetch(reader->local, reader->snapshot, file, err);
         if (status != WEIR_OK) return status;
         reader->fetched[i] = true;
     }
-    weir_status status = weir_family_import(reader->rocks, reader->workspace, reader->table, served, &reader->family, err);
+    weir_status status = weir_family_import(reader->rocks, reader->local, reader->table, served, &reader->family, err);
     if (status == WEIR_OK) reader->served = served;
     return status;
 }
@@ -106,9 +108,10 @@ weir_status weir_sorted_reader_visit(weir_sorted_reader *reader, uint32_t group,
         weir_saved_row row;
         if ((status = weir_entry_decode(&entry, table->slots, table->slot_count, &row, err)) != WEIR_OK) break;
         row.hash = weir_row_hash(row.key, table->name[0] != '\0');
-        status = weir_key_group(row.hash, reader->snapshot->manifest->key_groups) == group
-                     ? visit(context, &row, err)
-                     : weir_fail(err, WEIR_CORRUPT, "%s holds a key in the wrong key group", reader->snapshot->location);
+        status =
+            weir_key_group(row.hash, reader->snapshot->manifest->key_groups) == group
+                ? visit(context, &row, err)
+                : weir_fail(err, WEIR_CORRUPT, "%s holds a key in the wrong key group", reader->snapshot->location);
     }
     weir_rocks_cursor_free(cursor);
     return status;

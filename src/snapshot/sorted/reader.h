@@ -3,8 +3,8 @@
 #define WEIR_SNAPSHOT_SORTED_READER_H
 
 #include "snapshot/rows.h"
+#include "snapshot/sorted/local_dir.h"
 #include "snapshot/sorted/rocks.h"
-#include "snapshot/sorted/workspace.h"
 
 typedef struct weir_sorted_reader weir_sorted_reader;
 
@@ -20,7 +20,7 @@ static inline bool weir_ranges_meet(weir_group_range a, weir_group_range b) {
 
 /* Makes a family for `groups`, which lie in one shard, from the files of `table` that have keys of them. They have been
  * fetched. */
-weir_status weir_family_import(weir_rocks *rocks, const weir_workspace *workspace, const weir_table_info *table,
+weir_status weir_family_import(weir_rocks *rocks, const weir_local_dir *local, const weir_table_info *table,
                                weir_group_range groups, weir_family **out, weir_error *err);
 /* `row` borrows from `entry`, and gets no hash. */
 weir_status weir_entry_decode(const weir_rocks_entry *entry, const weir_slot_info *slots, uint32_t slot_count,

@@ -165,7 +165,8 @@ weir_status weir_family_look_up(weir_family *family, weir_rocks_entry *entries, 
         ReadOptions options;
         options.ignore_range_deletions = true;
         options.fill_cache = !getenv("NF");
-        rocks.db->MultiGet(options, family->handle, count, rocks.keys.data(), rocks.values.data(), rocks.statuses.data());
+        rocks.db->MultiGet(options, family->handle, count, rocks.keys.data(), rocks.values.data(),
+                           rocks.statuses.data());
         for (size_t i = 0; i < count; i++) {
             if (!rocks.statuses[i].ok() && !rocks.statuses[i].IsNotFound()) return rocks.statuses[i];
             entries[i].value = rocks.statuses[i].ok() ? bytes_of(rocks.values[i]) : weir_rocks_bytes{};
@@ -197,7 +198,8 @@ weir_status weir_family_write(weir_family *family, const weir_rocks_entry *entri
         Status status;
         if (family->writer == nullptr) {
             const Options &options = family->rocks->options;
-            family->writer = std::make_unique<SstFileWriter>(EnvOptions(options), options, nullptr, false, Env::IO_HIGH);
+            family->writer =
+                std::make_unique<SstFileWriter>(EnvOptions(options), options, nullptr, false, Env::IO_HIGH);
             status = family->writer->Open(family->new_path);
         }
         std::string key;
@@ -205,7 +207,8 @@ weir_status weir_family_write(weir_family *family, const weir_rocks_entry *entri
             if (!status.ok()) break;
             key.clear();
             append_key(key, entry->group, entry->key);
-            status = entry->value.size != 0 ? family->writer->Put(key, slice_of(entry->value)) : family->writer->Delete(key);
+            status =
+                entry->value.size != 0 ? family->writer->Put(key, slice_of(entry->value)) : family->writer->Delete(key);
         }
         return status;
     });
@@ -250,8 +253,13 @@ weir_status weir_family_files(weir_family *family, weir_rocks_file_visitor *visi
         for (const LevelMetaData &level : tree.levels) {
             for (const SstFileMetaData &file : level.files) {
                 std::string path = file.directory + "/" + file.relative_filename;
-                weir_rocks_file seen = {path.c_str(), static_cast<uint32_t>(level.level), file.smallest_seqno,
-                                        file.largest_seqno, file.file_number, file.size, group_of(file.smallestkey),
+                weir_rocks_file seen = {path.c_str(),
+                                        static_cast<uint32_t>(level.level),
+                                        file.smallest_seqno,
+                                        file.largest_seqno,
+                                        file.file_number,
+                                        file.size,
+                                        group_of(file.smallestkey),
                                         group_of(file.largestkey)};
                 if (visited == WEIR_OK) visited = visit(context, &seen, err);
             }

@@ -102,7 +102,8 @@ Options weir::tuned_options(const weir_rocks_options &wanted, Env *environment) 
     environment->IncBackgroundThreadsIfNeeded(
         static_cast<int>(std::min(wanted.databases, std::thread::hardware_concurrency())), Env::LOW);
     options.writable_file_max_buffer_size = 256 << 10;
-    if (wanted.write_rate != 0) options.rate_limiter.reset(NewGenericRateLimiter(static_cast<int64_t>(wanted.write_rate)));
+    if (wanted.write_rate != 0)
+        options.rate_limiter.reset(NewGenericRateLimiter(static_cast<int64_t>(wanted.write_rate)));
 
     options.table_factory.reset(NewBlockBasedTableFactory(table_options(wanted.cache_bytes)));
     options.compression = getenv("NC") ? kNoCompression : kLZ4Compression;

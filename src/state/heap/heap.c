@@ -1,15 +1,21 @@
 #include "state/heap/heap.h"
 
 #include <assert.h>
+#include <inttypes.h>
+#include <malloc.h>
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/memory.h"
 #include "state/heap/capture.h"
 #include "state/heap/chains.h"
 #include "state/heap/load.h"
 #include "state/heap/strips.h"
 
+enum { MEASURE_NS = 2 * 1000 * 1000 };
+
 typedef struct heap {
+    int64_t measured_ns;
     weir_rota rota;
 
     weir_shipment *shipment; /* Set while a snapshot runs. */
@@ -24,10 +30,6 @@ static weir_status load(weir_table *table, const weir_table_restore *restore, we
         restore->resumed && table->store->options.tracks_changes && weir_restore_is_verbatim(table, restore);
     if (builds_on_it && !weir_chains_adopt(table, restore->saved)) return weir_out_of_memory(err);
     return weir_load_rows(table, restore, builds_on_it, err);
-}
-
-static weir_status fit(WEIR_UNUSED weir_store *store, WEIR_UNUSED weir_error *err) {
-    return WEIR_OK;
 }
 
 static weir_status snapshot_begin(weir_store *store, const weir_snapshot_request *request, weir_error *err) {
@@ -56,10 +58,53 @@ static weir_status ship_block(weir_store *store, weir_error *err) {
     return WEIR_OK;
 }
 
+static bool is_over_budget(const weir_store *store) {
+    const weir_store_options *options = &store->options;
+    if (options->owns_process) return weir_resident_bytes() > options->memory_bytes;
+    return weir_store_measure(store).memory_bytes > options->memory_bytes / options->stores;
+}
+
+/* Rows that were copied for a slow storage are no reason to stop: the worker waits for it instead. A failure sticks,
+ * and the next step reports it. */
+static void ship_everything(weir_store *store) {
+    heap *self = store->backend;
+    const weir_executor *executor = &store->options.executor;
+    while (self->shipment != NULL && self->table < store->tables.count) {
+        weir_error failure;
+        if (ship_block(store, &failure) != WEIR_OK) {
+            store->capture_error = failure;
+            break;
+        }
+        if (weir_shipment_is_busy(self->shipment)) executor->drain(executor->context);
+    }
+}
+
+static weir_status fit(weir_store *store, weir_error *err) {
+    heap *self = store->backend;
+    if (store->options.memory_bytes == 0) return WEIR_OK;
+    if (store->options.owns_process) {
+        int64_t now = weir_monotonic_ns();
+        if (now - self->measured_ns < MEASURE_NS) return WEIR_OK;
+        self->measured_ns = now;
+    }
+    if (!is_over_budget(store)) return WEIR_OK;
+    ship_everything(store);
+    malloc_trim(0);
+    if (!is_over_budget(store)) return WEIR_OK;
+    return weir_fail(
+        err, WEIR_REFUSED,
+        "the state has outgrown the memory budget of %" PRIu64 " MiB; run the same command with "
+        "--state-backend rocksdb, which keeps state on disk and resumes from the same checkpoints, or with "
+        "a larger --memory",
+        store->options.memory_bytes >> 20);
+}
+
 static weir_status snapshot_step(weir_store *store, weir_manifest *share, weir_progress *progress, weir_error *err) {
     heap *self = store->backend;
     *progress = WEIR_PROGRESS_WAITING;
     for (int64_t until = weir_monotonic_ns() + WEIR_SLICE_NS; self->table < store->tables.count;) {
+        if (store->capture_error.status != WEIR_OK)
+            return weir_fail(err, store->capture_error.status, "%s", store->capture_error.message);
         if (weir_shipment_is_busy(self->shipment)) return WEIR_OK;
         weir_status status = ship_block(store, err);
         if (status != WEIR_OK) return status;

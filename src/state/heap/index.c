@@ -17,6 +17,10 @@ static uint64_t capacity_of(uint64_t buckets) {
     return buckets * 11 / 2;
 }
 
+uint64_t weir_index_capacity(const weir_index *index) {
+    return capacity_of(index->next.items != NULL ? index->next.count : index->current.count);
+}
+
 static bool map_buckets(weir_buckets *buckets, uint64_t entries) {
     uint64_t count = BUCKETS_MIN;
     while (capacity_of(count) < entries) count *= 2;

@@ -73,6 +73,9 @@ void weir_index_add(weir_index *index, uint32_t tag, uint32_t id);
 void weir_index_remove(weir_index *index, uint32_t tag, uint32_t id);
 void weir_index_renumber(weir_index *index, uint32_t tag, uint32_t id, uint32_t new_id);
 
+/* The entries past which it next grows. */
+uint64_t weir_index_capacity(const weir_index *index);
+
 static inline uint64_t weir_index_bytes(const weir_index *index) {
     return (index->current.count + index->next.count) * sizeof(weir_bucket);
 }

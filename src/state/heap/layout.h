@@ -7,6 +7,7 @@
 
 #include "state/heap/blobs.h"
 #include "state/heap/index.h"
+#include "state/overflow.h"
 #include "state/table.h"
 
 enum {
@@ -89,6 +90,7 @@ typedef struct weir_backend_ops {
     weir_status (*each)(weir_table *table, weir_row_visitor *visit, void *context, weir_error *err);
     /* Fills rows that were made for keys that are not in memory. NULL if all keys are. */
     weir_status (*fetch)(weir_table *table, weir_row **rows, size_t count, weir_error *err);
+    bool (*let_go)(weir_table *table, weir_row *row); /* NULL likewise. */
     /* With no row pinned: keeps the store inside its memory. */
     weir_status (*fit)(weir_store *store, weir_error *err);
     weir_status (*tidy)(weir_store *store, bool *more, weir_error *err); /* May be NULL. */
@@ -104,6 +106,7 @@ struct weir_store {
     WEIR_VECTOR(weir_table *) tables;
     const weir_backend_ops *ops;
     void *backend;
+    weir_overflow *overflow;
     bool grew;             /* Since the backend last looked. */
     uint64_t copied_bytes; /* In the `copied` blocks of all groups. */
     uint64_t snapshot_bytes;

@@ -5,7 +5,7 @@
 #include "state/heap/capture.h"
 #include "state/heap/strips.h"
 
-static weir_row *find(const weir_table *table, const weir_hashed_key *key) {
+weir_row *weir_table_find(const weir_table *table, const weir_hashed_key *key) {
     uint32_t tag = weir_tag_of(key->hash);
     const weir_buckets *buckets = weir_index_side(&table->index, tag);
     for (weir_bucket *bucket = weir_home_bucket(buckets, tag);; bucket = weir_bucket_after(buckets, bucket)) {
@@ -48,7 +48,7 @@ static weir_status find_or_make(weir_table *table, const weir_hashed_key *keys, 
     size_t made_count = 0;
     for (size_t i = 0; i < count; i++) {
         const weir_hashed_key *key = key_at(keys, stride, unsure[i]);
-        weir_row *row = find(table, key);
+        weir_row *row = weir_table_find(table, key);
         if (row == NULL) {
             if (made_count == 0 && !weir_index_reserve(&table->index, count - i)) return weir_out_of_memory(err);
             if ((row = weir_row_new(table, key)) == NULL) return weir_out_of_memory(err);
@@ -77,6 +77,7 @@ static void copy_pending(weir_table *table, weir_row **rows, size_t count) {
         pending[pending_count] = (uint8_t)i;
         pending_count += (weir_strip_of(table, rows[i]->id)->pending & weir_row_bit(rows[i]->id)) != 0;
     }
+    table->store->grew |= pending_count != 0;
     for (size_t i = 0; i < pending_count; i++) {
         weir_row *row = rows[pending[i]]; /* NOLINT(clang-analyzer-core.uninitialized.ArraySubscript) */
         if (weir_strip_of(table, row->id)->pending & weir_row_bit(row->id)) weir_capture_row(table, row);

@@ -7,6 +7,9 @@
 bool weir_strips_init(weir_table *table); /* False if there is no memory. */
 void weir_strips_destroy(weir_table *table);
 
+/* Only among the rows in memory, and without pinning. */
+weir_row *weir_table_find(const weir_table *table, const weir_hashed_key *key);
+
 /* An empty row for a key of the store's groups, not yet in the index. NULL if there is no memory. */
 weir_row *weir_row_new(weir_table *table, const weir_hashed_key *key);
 /* Takes it out of the index too. It must not be pinned or pending. */

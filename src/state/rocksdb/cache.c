@@ -1,6 +1,9 @@
 #include "state/rocksdb/cache.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/memory.h"
 #include "state/heap/strips.h"
 #include "state/rocksdb/shards.h"
@@ -8,23 +11,27 @@
 enum {
     PROCESS_BYTES = 32 << 20, /* Code and libraries. */
     WORKER_BYTES = 12 << 20,  /* Records in flight, and the buffers of flushes, compactions and uploads. */
-    ROWS_BYTES_MIN = 1 << 20,
-    BLOCKS_BYTES_MIN = 1 << 20,
+    SHARE_BYTES_MIN = 4 << 20,
+    BLOCK_BYTES_MIN = 256 << 10,
     MEASURE_NS = 20 * 1000 * 1000,
     EVICTED_AT_ONCE = 1024,
     INDEX_MARGIN = 8 * WEIR_PIN_MAX,
     WASTE_DIVISOR = 16,
 };
 
-uint64_t weir_cache_init(weir_cache *cache, const weir_store_options *options) {
-    uint64_t stores = WEIR_MAX(options->stores, 1);
-    uint64_t fixed = PROCESS_BYTES + stores * WORKER_BYTES;
-    uint64_t share = (WEIR_MAX(options->memory_bytes, fixed) - fixed) / stores;
-    uint64_t blocks = WEIR_MAX(share * (getenv("BC") ? atoi(getenv("BC")) : 25) / 100, BLOCKS_BYTES_MIN);
-    uint64_t rows = WEIR_MAX((share - WEIR_MIN(blocks, share)) / 8 * 7, ROWS_BYTES_MIN);
-    if (options->cache_bytes != 0) rows = WEIR_MIN(rows, WEIR_MAX(options->cache_bytes / stores, 1));
-    *cache = (weir_cache){.most_bytes = rows, .limit_bytes = rows};
-    return blocks;
+weir_status weir_divide_budget(const weir_store_options *options, weir_allowance *out, weir_error *err) {
+    uint64_t stores = options->stores;
+    uint64_t fixed = options->owns_process ? PROCESS_BYTES + stores * WORKER_BYTES : 0;
+    if (options->owns_process && options->memory_bytes < fixed + stores * SHARE_BYTES_MIN)
+        return weir_fail(err, WEIR_USAGE, "RocksDB needs --memory %" PRIu64 "M or more at a parallelism of %" PRIu64,
+                         (fixed + stores * SHARE_BYTES_MIN) >> 20, stores);
+    uint64_t share = (options->memory_bytes - fixed) / stores;
+    uint64_t blocks = share * (getenv("BC") ? atoi(getenv("BC")) : 25) / 100;
+    *out = (weir_allowance){(share - blocks) / 8 * 7, WEIR_MAX(blocks, BLOCK_BYTES_MIN), share / 8};
+    if (options->cache_bytes == 0) return WEIR_OK;
+    out->row_bytes = WEIR_MIN(out->row_bytes, options->cache_bytes / stores);
+    out->queue_bytes = WEIR_MIN(out->queue_bytes, options->cache_bytes / stores);
+    return WEIR_OK;
 }
 
 /* Holes are not counted: new rows fill them, or packing gives them back. */
@@ -36,14 +43,14 @@ static uint64_t bytes_in_use(const weir_table *table) {
 /* Whatever else grows, such as the job's own data or what the allocator holds back, takes its room from the rows. */
 static void follow_resident_size(weir_cache *cache, const weir_store *store, uint64_t used) {
     int64_t now = weir_monotonic_ns();
-    if (now - cache->measured_ns < MEASURE_NS) return;
+    if (!store->options.owns_process || now - cache->measured_ns < MEASURE_NS) return;
     cache->measured_ns = now;
     uint64_t footprint = 0;
     for (size_t i = 0; i < store->tables.count; i++) footprint += weir_table_bytes(store->tables.items[i]);
-    int64_t spare = ((int64_t)store->options.memory_bytes - (int64_t)weir_resident_bytes()) /
-                    (int64_t)WEIR_MAX(store->options.stores, 1);
+    int64_t spare =
+        ((int64_t)store->options.memory_bytes - (int64_t)weir_resident_bytes()) / (int64_t)store->options.stores;
     int64_t affordable = (int64_t)WEIR_MIN(footprint, used + used / 8) / 16 * 15 + spare;
-    int64_t least = (int64_t)WEIR_MAX(cache->most_bytes / 8, WEIR_MIN(cache->most_bytes, ROWS_BYTES_MIN));
+    int64_t least = (int64_t)cache->most_bytes / 8;
     uint64_t rise = cache->limit_bytes + cache->most_bytes / 256;
     cache->limit_bytes = WEIR_MIN((uint64_t)WEIR_MAX(affordable, least), WEIR_MIN(rise, cache->most_bytes));
 }
@@ -65,7 +72,8 @@ static uint64_t evict(weir_table *table, uint64_t wanted) {
             uint32_t tag = weir_tag_of(weir_hash_of_row(table, weir_first_row(table, number, left)));
             __builtin_prefetch(weir_home_bucket(weir_index_side(&table->index, tag), tag), 1);
         }
-        for (; victims != 0; victims &= victims - 1, evicted++) weir_row_drop(table, weir_first_row(table, number, victims));
+        for (; victims != 0; victims &= victims - 1, evicted++)
+            weir_row_drop(table, weir_first_row(table, number, victims));
     }
     shards->has_uncached |= evicted != 0;
     return evicted;
@@ -89,6 +97,14 @@ static uint64_t store_bytes_in_use(const weir_store *store) {
     uint64_t bytes = 0;
     for (size_t i = 0; i < store->tables.count; i++) bytes += bytes_in_use(store->tables.items[i]);
     return bytes;
+}
+
+bool weir_cache_let_go(const weir_cache *cache, weir_table *table, weir_row *row) {
+    if ((unwritten_in(table, row->id / WEIR_STRIP_ROWS) & weir_row_bit(row->id)) != 0 ||
+        store_bytes_in_use(table->store) <= cache->limit_bytes)
+        return false;
+    weir_row_drop(table, row);
+    return weir_shards_of(table)->has_uncached = true;
 }
 
 /* Each table gives the same share of its rows. */

@@ -19,7 +19,8 @@ struct weir_export {
     weir_rocks_entry held; /* Read from the current source, and not yet in a block, unless its value is empty. */
 };
 
-weir_status weir_export_new(weir_store *store, const weir_snapshot_request *request, weir_export **out, weir_error *err) {
+weir_status weir_export_new(weir_store *store, const weir_snapshot_request *request, weir_export **out,
+                            weir_error *err) {
     weir_export *export = *out = calloc(1, sizeof *export);
     if (export == NULL) return weir_out_of_memory(err);
     export->store = store;
@@ -48,7 +49,8 @@ static weir_status ship_block(weir_export *export, weir_error *err) {
     weir_block *block = calloc(1, sizeof *block);
     if (block == NULL) return weir_out_of_memory(err);
     uint32_t group = entry->group;
-    while (status == WEIR_OK && entry->value.size != 0 && entry->group == group && block->bytes.size < WEIR_BLOCK_SIZE) {
+    while (status == WEIR_OK && entry->value.size != 0 && entry->group == group &&
+           block->bytes.size < WEIR_BLOCK_SIZE) {
         weir_put_sized(&block->bytes, (weir_bytes){entry->key.data, entry->key.size});
         weir_buf_append(&block->bytes, entry->value.data, entry->value.size);
         block->rows++;

@@ -35,12 +35,12 @@ static weir_status write_group(weir_flush *flush, weir_table *table, weir_rocks 
     if (entries == NULL) return weir_out_of_memory(err);
     weir_rocks_entry *entry = entries;
     for (const weir_block *block = flush->blocks; block != NULL; block = block->next) {
+        weir_saved_row row = {0};
         for (weir_reader in = weir_reader_of(weir_buf_bytes(&block->bytes)); in.left != 0;) {
-            weir_saved_row row;
             weir_row_decode(&in, table->spec.slots, table->spec.slot_count, &row);
             const uint8_t *value = row.key.data + row.key.size;
-            *entry++ = (weir_rocks_entry){flush->group, {row.key.data, row.key.size},
-                                          {value, row.present != 0 ? (size_t)(in.next - value) : 0}};
+            *entry++ = (weir_rocks_entry){
+                flush->group, {row.key.data, row.key.size}, {value, row.present != 0 ? (size_t)(in.next - value) : 0}};
         }
     }
     weir_status status = weir_shards_make(table, rocks, err);
@@ -60,7 +60,8 @@ static weir_status commit_table(weir_table *table, weir_error *err) {
     }
     /* The rows of removed keys have done their job. */
     for (uint32_t number = 1; number < table->strip_count; number++)
-        for (uint64_t left = table->strips[number].captured & ~table->strips[number].counted; left != 0; left &= left - 1)
+        for (uint64_t left = table->strips[number].captured & ~table->strips[number].counted; left != 0;
+             left &= left - 1)
             weir_table_recount(table, weir_first_row(table, number, left));
     weir_capture_end(table, true);
     return weir_table_settle(table, err);

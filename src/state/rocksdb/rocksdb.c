@@ -11,7 +11,8 @@
 #include "state/rocksdb/upload.h"
 
 #define UPKEEP_NS INT64_C(250000000)
-#define REMOVALS_WAIT_NS INT64_C(2000000000)
+#define REMOVALS_WAIT_NS INT64_C(3000000000)
+#define CHECKPOINT_WAIT_NS INT64_C(60000000000)
 
 typedef enum phase {
     IDLE,
@@ -21,8 +22,10 @@ typedef enum phase {
 } phase;
 
 typedef struct backend {
-    weir_path directory;
+    weir_local_path directory;
     weir_rocks *rocks;
+    weir_local_path overflow_path;
+    weir_overflow overflow;
     weir_cache cache;
     weir_flush flush;
     int64_t flushed_ns;
@@ -44,9 +47,10 @@ static void begin_flush(backend *self, weir_store *store) {
 static weir_status advance_flush(backend *self, weir_store *store, weir_error *err) {
     weir_status status = weir_flush_step(&self->flush, store, self->rocks, err);
     if (self->phase != FLUSHING || self->flush.running) return status;
-    weir_status taken = status != WEIR_OK            ? weir_fail(&self->failure, status, "%s", err->message)
-                        : self->request.is_savepoint ? weir_export_new(store, &self->request, &self->export, &self->failure)
-                                                     : weir_upload_start(self->upload, &self->failure);
+    weir_status taken = status != WEIR_OK ? weir_fail(&self->failure, status, "%s", err->message)
+                        : self->request.is_savepoint
+                            ? weir_export_new(store, &self->request, &self->export, &self->failure)
+                            : weir_upload_start(self->upload, &self->failure);
     self->phase = taken == WEIR_OK ? STORING : FAILED;
     return WEIR_OK;
 }
@@ -64,19 +68,23 @@ static weir_status fit(weir_store *store, weir_error *err) {
     return status;
 }
 
+static bool let_go(weir_table *table, weir_row *row) {
+    return weir_cache_let_go(&((backend *)table->store->backend)->cache, table, row);
+}
+
 static bool holds_removals(const weir_table *table) {
     for (uint32_t strip = 1; strip < table->strip_count; strip++)
         if (table->strips[strip].used != table->strips[strip].counted) return true;
     return false;
 }
 
-/* Without checkpoints, nothing else would take the removals of an idle job to the disk. */
+/* If no checkpoint comes, nothing else would take the removals of an idle job to the disk. */
 static weir_status tidy(weir_store *store, bool *more, weir_error *err) {
     backend *self = store->backend;
     int64_t now = weir_monotonic_ns();
     if (now - self->upkeep_ns > UPKEEP_NS) {
         self->upkeep_ns = now;
-        bool is_due = !store->options.tracks_changes && now - self->flushed_ns > REMOVALS_WAIT_NS;
+        bool is_due = now - self->flushed_ns > (store->options.tracks_changes ? CHECKPOINT_WAIT_NS : REMOVALS_WAIT_NS);
         if (is_due) self->flushed_ns = now;
         for (size_t i = 0; i < store->tables.count; i++) {
             if (!self->flush.running) weir_shards_tidy(store->tables.items[i], now);
@@ -136,6 +144,8 @@ static void close_backend(weir_store *store) {
     backend *self = store->backend;
     weir_rocks_close(self->rocks);
     weir_remove_tree(self->directory.text);
+    weir_overflow_destroy(&self->overflow);
+    weir_remove_tree(self->overflow_path.text);
     free(self);
 }
 
@@ -146,6 +156,7 @@ weir_status weir_rocksdb_open(weir_store *store, weir_error *err) {
         .load = load,
         .each = weir_shards_each,
         .fetch = weir_shards_fetch,
+        .let_go = let_go,
         .fit = fit,
         .tidy = tidy,
         .snapshot_begin = snapshot_begin,
@@ -154,15 +165,21 @@ weir_status weir_rocksdb_open(weir_store *store, weir_error *err) {
         .close = close_backend,
     };
     const weir_store_options *options = &store->options;
-    assert(options->workspace != NULL && options->memory_bytes != 0);
+    assert(options->local != NULL && options->memory_bytes != 0);
+    weir_allowance allowed;
+    weir_status status = weir_divide_budget(options, &allowed, err);
+    if (status != WEIR_OK) return status;
     backend *self = store->backend = calloc(1, sizeof *self);
     if (self == NULL) return weir_out_of_memory(err);
     store->ops = &ops;
-    self->directory = weir_workspace_fresh_path(options->workspace);
-    uint32_t stores = WEIR_MAX(options->stores, 1);
-    weir_rocks_options wanted = {self->directory.text, weir_cache_init(&self->cache, options),
-                                 (options->disk_rate + stores - 1) / stores, stores};
-    weir_status status = weir_rocks_open(&wanted, &self->rocks, err);
+    store->overflow = &self->overflow;
+    self->directory = weir_local_dir_fresh_path(options->local);
+    self->overflow_path = weir_local_dir_fresh_path(options->local);
+    self->cache = (weir_cache){.most_bytes = allowed.row_bytes, .limit_bytes = allowed.row_bytes};
+    weir_rocks_options wanted = {self->directory.text, allowed.block_bytes,
+                                 (options->disk_rate + options->stores - 1) / options->stores, options->stores};
+    status = weir_overflow_init(&self->overflow, self->overflow_path.text, allowed.queue_bytes, err);
+    if (status == WEIR_OK) status = weir_rocks_open(&wanted, &self->rocks, err);
     if (status != WEIR_OK) close_backend(store);
     return status;
 }

@@ -37,7 +37,7 @@ static weir_status recognise(void *context, const weir_rocks_file *file, weir_er
     return WEIR_OK;
 }
 
-static weir_status adopt_files(weir_shard *shard, const weir_workspace *workspace, const weir_table_info *saved,
+static weir_status adopt_files(weir_shard *shard, const weir_local_dir *local, const weir_table_info *saved,
                                weir_error *err) {
     adoption of = {.shard = shard};
     weir_status status = WEIR_OK;
@@ -46,7 +46,7 @@ static weir_status adopt_files(weir_shard *shard, const weir_workspace *workspac
         weir_stored_file stored = {.info = *file};
         struct stat info;
         if (!weir_ranges_meet(file->groups, shard->groups) || strlen(file->file) >= sizeof stored.name ||
-            stat(weir_workspace_link(workspace, file->file).text, &info) != 0)
+            stat(weir_local_dir_link(local, file->file).text, &info) != 0)
             continue;
         memcpy(stored.name, file->file, strlen(file->file));
         if (!weir_vector_push(&shard->stored, stored) || !weir_vector_push(&of.inodes, info.st_ino))
@@ -60,18 +60,18 @@ static weir_status adopt_files(weir_shard *shard, const weir_workspace *workspac
 static weir_status add_shard(weir_table *table, weir_rocks *rocks, weir_group_range groups,
                              const weir_table_restore *restore, weir_error *err) {
     weir_shards *shards = weir_shards_of(table);
-    weir_workspace *workspace = table->store->options.workspace;
+    weir_local_dir *local = table->store->options.local;
     const weir_table_info *saved = restore != NULL ? restore->saved : &(weir_table_info){0};
     weir_status status = weir_vector_reserve(&shards->all, 1) ? WEIR_OK : weir_out_of_memory(err);
     for (size_t i = 0; i < saved->sorted.count && status == WEIR_OK; i++)
         if (weir_ranges_meet(saved->sorted.items[i].groups, groups))
-            status = weir_workspace_fetch(workspace, restore->snapshot, &saved->sorted.items[i], err);
+            status = weir_local_dir_fetch(local, restore->snapshot, &saved->sorted.items[i], err);
     weir_family *family = NULL;
-    if (status == WEIR_OK) status = weir_family_import(rocks, workspace, saved, groups, &family, err);
+    if (status == WEIR_OK) status = weir_family_import(rocks, local, saved, groups, &family, err);
     if (status != WEIR_OK) return status;
     weir_shard *shard = &shards->all.items[shards->all.count++];
     *shard = (weir_shard){.groups = groups, .family = family};
-    if (restore != NULL && restore->resumed) status = adopt_files(shard, workspace, saved, err);
+    if (restore != NULL && restore->resumed) status = adopt_files(shard, local, saved, err);
     return status == WEIR_OK ? weir_family_start(family, err) : status;
 }
 
@@ -84,7 +84,8 @@ static uint32_t end_of_shard(const weir_table_info *saved, uint32_t group, uint3
     return end;
 }
 
-weir_status weir_shards_import(weir_table *table, weir_rocks *rocks, const weir_table_restore *restore, weir_error *err) {
+weir_status weir_shards_import(weir_table *table, weir_rocks *rocks, const weir_table_restore *restore,
+                               weir_error *err) {
     weir_group_range range = table->store->options.range;
     const weir_table_info *saved = restore->saved;
     for (size_t i = 0; i < saved->sizes.count; i++) {
@@ -107,7 +108,8 @@ weir_status weir_shards_make(weir_table *table, weir_rocks *rocks, weir_error *e
     return add_shard(table, rocks, table->store->options.range, NULL, err);
 }
 
-static weir_status fetch_from(weir_table *table, const weir_shard *shard, weir_row **rows, size_t count, weir_error *err) {
+static weir_status fetch_from(weir_table *table, const weir_shard *shard, weir_row **rows, size_t count,
+                              weir_error *err) {
     weir_rocks_entry entries[WEIR_PIN_MAX];
     weir_row *wanted[WEIR_PIN_MAX];
     size_t found = 0;
@@ -143,10 +145,12 @@ static weir_status each_uncached(weir_table *table, const weir_shard *shard, wei
                                  weir_error *err) {
     weir_rocks_cursor *cursor = NULL;
     weir_row *row = calloc(1, table->row_size);
-    weir_status status = row != NULL ? weir_rocks_cursor_new(shard->family, shard->groups.first, shard->groups.end, &cursor, err)
-                                     : weir_out_of_memory(err);
+    weir_status status =
+        row != NULL ? weir_rocks_cursor_new(shard->family, shard->groups.first, shard->groups.end, &cursor, err)
+                    : weir_out_of_memory(err);
     weir_rocks_entry entry;
-    while (status == WEIR_OK && (status = weir_rocks_cursor_next(cursor, &entry, err)) == WEIR_OK && entry.value.size != 0) {
+    while (status == WEIR_OK && (status = weir_rocks_cursor_next(cursor, &entry, err)) == WEIR_OK &&
+           entry.value.size != 0) {
         weir_saved_row saved;
         status = weir_entry_decode(&entry, table->spec.slots, table->spec.slot_count, &saved, err);
         weir_hashed_key key = {weir_key_pack(saved.key), weir_row_hash(saved.key, table->spec.holds_pages)};
@@ -168,9 +172,9 @@ weir_status weir_shards_each(weir_table *table, weir_row_visitor *visit, void *c
     return status;
 }
 
-/* RocksDB compacts only as writes arrive, so an idle job would keep its dead rows for good. A shard is rewritten once its
- * garbage, as a share of its keys, times that garbage's age reaches a second for each megabyte. That is soon if most
- * rows have gone, and costs little if few have. */
+/* RocksDB compacts only as writes arrive, so an idle job would keep its dead rows for good. A shard is rewritten once
+ * its garbage, as a share of its keys, times that garbage's age reaches a second for each megabyte. That is soon if
+ * most rows have gone, and costs little if few have. */
 void weir_shards_tidy(weir_table *table, int64_t now_ns) {
     weir_shards *shards = weir_shards_of(table);
     for (size_t i = 0; i < shards->all.count; i++) {

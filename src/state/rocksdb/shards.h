@@ -46,7 +46,8 @@ static inline weir_shard *weir_shard_at(const weir_shards *shards, uint32_t grou
 weir_status weir_shards_attach(weir_table *table, weir_error *err);
 void weir_shards_detach(weir_table *table);
 /* Takes over the snapshot's sorted files, whose rows and key groups are the table's. */
-weir_status weir_shards_import(weir_table *table, weir_rocks *rocks, const weir_table_restore *restore, weir_error *err);
+weir_status weir_shards_import(weir_table *table, weir_rocks *rocks, const weir_table_restore *restore,
+                               weir_error *err);
 /* Makes the table's shard if it has none yet. */
 weir_status weir_shards_make(weir_table *table, weir_rocks *rocks, weir_error *err);
 

@@ -42,8 +42,8 @@ static weir_stored_file *file_at(const weir_checkpoint_upload *upload, size_t i)
     return &upload->listings.items[at.listing].files.items[at.file];
 }
 
-static weir_path link_of(const weir_checkpoint_upload *upload, const weir_stored_file *file) {
-    return weir_workspace_link(upload->store->options.workspace, file->name);
+static weir_local_path link_of(const weir_checkpoint_upload *upload, const weir_stored_file *file) {
+    return weir_local_dir_link(upload->store->options.local, file->name);
 }
 
 static weir_status send_bytes(void *context, weir_bytes bytes, weir_error *err) {
@@ -80,7 +80,8 @@ static const weir_stored_file *find_number(const weir_stored_files *files, uint6
 
 /* Removing the last link to a large file takes a while, so the executor does it. */
 static void run_dispose(weir_work *work) {
-    weir_checkpoint_upload *upload = (weir_checkpoint_upload *)((char *)work - offsetof(weir_checkpoint_upload, dispose));
+    weir_checkpoint_upload *upload =
+        (weir_checkpoint_upload *)((char *)work - offsetof(weir_checkpoint_upload, dispose));
     for (size_t i = 0; i < upload->new_files.count && !upload->completed; i++)
         unlink(link_of(upload, file_at(upload, i)).text);
     for (size_t i = 0; i < upload->listings.count; i++) {
@@ -109,7 +110,8 @@ weir_status weir_upload_new(weir_store *store, const weir_snapshot_request *requ
     upload->request = *request;
     upload->keys = keys;
     for (size_t i = 0; i < store->tables.count; i++)
-        for (uint32_t group = 0; group < store->group_count; group++) *keys++ = store->tables.items[i]->groups[group].keys;
+        for (uint32_t group = 0; group < store->group_count; group++)
+            *keys++ = store->tables.items[i]->groups[group].keys;
     *out = upload;
     return WEIR_OK;
 }
@@ -124,8 +126,8 @@ static weir_status list_file(void *context, const weir_rocks_file *live, weir_er
         return weir_out_of_memory(err);
     const weir_stored_file *known = upload->request.full ? NULL : find_number(&list->shard->stored, live->number);
     weir_stored_file file = known != NULL ? *known : (weir_stored_file){.number = live->number};
-    file.info = (weir_sorted_file){NULL, live->size, file.info.checksum, shard, groups, live->level, live->first_sequence,
-                                   live->last_sequence};
+    file.info = (weir_sorted_file){NULL,   live->size,  file.info.checksum,   shard,
+                                   groups, live->level, live->first_sequence, live->last_sequence};
     if (known == NULL) {
         weir_status status = weir_data_file_name(upload->request.id, upload->store->options.subtask, file.name, err);
         if (status != WEIR_OK) return status;

@@ -17,6 +17,7 @@ struct weir_test {
     weir_job *job;
     weir_environment environment;
     weir_pipeline *pipeline;
+    weir_local_dir *local;
 
     weir_storage *checkpoints;
     weir_storage *savepoints;

@@ -3,6 +3,8 @@
 #include "snapshot/compatibility.h"
 #include "task/harness/harness.h"
 
+enum { ROCKSDB_MEMORY_BYTES = 256 << 20 };
+
 static const char LINEAGE[] = "00000000000000000000000000000000";
 
 static weir_time test_now(void *context) {
@@ -79,10 +81,16 @@ static weir_status start_job(weir_test *test, weir_error *err) {
     const char *backend = test->options.backend != NULL ? test->options.backend : "heap";
     weir_store_options store = {.backend = strcmp(backend, "rocksdb") == 0 ? WEIR_BACKEND_ROCKSDB : WEIR_BACKEND_HEAP,
                                 .tracks_changes = true,
+                                .memory_bytes = test->options.memory_bytes,
                                 .executor = weir_inline_executor()};
     if (store.backend == WEIR_BACKEND_HEAP && strcmp(backend, "heap") != 0)
         return weir_fail(err, WEIR_USAGE, "the backend is '%s'; it has to be heap or rocksdb", backend);
     weir_status status = plan_job(test, err);
+    if (status == WEIR_OK && store.backend == WEIR_BACKEND_ROCKSDB) {
+        if (store.memory_bytes == 0) store.memory_bytes = ROCKSDB_MEMORY_BYTES;
+        status = weir_local_dir_open(NULL, NULL, NULL, &test->local, err);
+        store.local = test->local;
+    }
     if (status == WEIR_OK && test->latest.manifest != NULL) status = check_restore(test, err);
     if (status == WEIR_OK)
         status = weir_pipeline_new(&test->environment, (weir_waker){NULL, wake_nobody}, &test->pipeline, err);
@@ -101,6 +109,8 @@ static void end_job(weir_test *test) {
     if (test->pipeline != NULL) weir_pipeline_close(test->pipeline, &ignored);
     weir_pipeline_free(test->pipeline);
     weir_job_free(test->job);
+    weir_local_dir_free(test->local, false);
+    test->local = NULL;
     test->pipeline = NULL;
     test->job = NULL;
 }

@@ -1,4 +1,4 @@
-#include "snapshot/sorted/workspace.h"
+#include "snapshot/sorted/local_dir.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -27,7 +27,7 @@ enum {
     NAME_ROOM = 400,
 };
 
-struct weir_workspace {
+struct weir_local_dir {
     char path[PATH_MAX - NAME_ROOM];
     int lock; /* The directory itself. */
     bool can_be_found;
@@ -61,14 +61,14 @@ static void each_entry(const char *directory, entry_visitor *visit, const void *
     DIR *entries = opendir(directory);
     if (entries == NULL) return;
     for (const struct dirent *entry; (entry = readdir(entries)) != NULL;) { /* NOLINT(concurrency-mt-unsafe) */
-        weir_path path;
+        weir_local_path path;
         int length = snprintf(path.text, sizeof path.text, "%s/%s", directory, entry->d_name);
         if (entry->d_name[0] != '.' && length < (int)sizeof path.text) visit(context, entry->d_name, path.text);
     }
     closedir(entries);
 }
 
-/* A workspace has its `files` only once it is locked, so one that is just being made is left alone. */
+/* A directory has its `files` only once it is locked, so one that is just being made is left alone. */
 static void remove_if_abandoned(WEIR_UNUSED const void *context, const char *name, const char *path) {
     struct stat info;
     int lock = strncmp(name, PREFIX, strlen(PREFIX)) == 0 ? lock_directory(path, &info) : -1;
@@ -94,69 +94,67 @@ static void remove_leftover(const void *wanted, const char *name, const char *pa
     }
 }
 
-static weir_status claim(weir_workspace *workspace, const char *parent, const char *identity, weir_error *err) {
+static weir_status claim(weir_local_dir *local, const char *parent, const char *identity, weir_error *err) {
     struct stat info;
     if (identity != NULL) {
         uint64_t hash = XXH3_64bits_withSeed(identity, strlen(identity), geteuid());
-        (void)snprintf(workspace->path, sizeof workspace->path, "%s/" PREFIX "%016" PRIx64, parent, hash);
-        mkdir(workspace->path, 0700);
-        workspace->can_be_found = (workspace->lock = lock_directory(workspace->path, &info)) >= 0;
-        if (workspace->can_be_found) return WEIR_OK;
+        (void)snprintf(local->path, sizeof local->path, "%s/" PREFIX "%016" PRIx64, parent, hash);
+        mkdir(local->path, 0700);
+        local->can_be_found = (local->lock = lock_directory(local->path, &info)) >= 0;
+        if (local->can_be_found) return WEIR_OK;
     }
-    (void)snprintf(workspace->path, sizeof workspace->path, "%s/" TEMPORARY "XXXXXX", parent);
-    if (mkdtemp(workspace->path) != NULL)
-        workspace->lock = open(workspace->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (workspace->lock >= 0 && flock(workspace->lock, LOCK_EX) == 0) return WEIR_OK;
+    (void)snprintf(local->path, sizeof local->path, "%s/" TEMPORARY "XXXXXX", parent);
+    if (mkdtemp(local->path) != NULL) local->lock = open(local->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (local->lock >= 0 && flock(local->lock, LOCK_EX) == 0) return WEIR_OK;
     return weir_fail_errno(err, errno, "cannot make a directory for local state in %s", parent);
 }
 
-weir_status weir_workspace_open(const char *parent, const char *identity, const weir_manifest *wanted,
-                                weir_workspace **out, weir_error *err) {
+weir_status weir_local_dir_open(const char *parent, const char *identity, const weir_manifest *wanted,
+                                weir_local_dir **out, weir_error *err) {
     *out = NULL;
     if (parent == NULL) parent = getenv("TMPDIR"); /* NOLINT(concurrency-mt-unsafe) */
     if (parent == NULL || parent[0] == '\0') parent = "/var/tmp";
     if (strlen(parent) > PATH_MAX - 2 * NAME_ROOM) return weir_fail_errno(err, ENAMETOOLONG, "cannot use %s", parent);
-    weir_workspace *workspace = calloc(1, sizeof *workspace);
-    if (workspace == NULL) return weir_out_of_memory(err);
-    workspace->lock = -1;
+    weir_local_dir *local = calloc(1, sizeof *local);
+    if (local == NULL) return weir_out_of_memory(err);
+    local->lock = -1;
     weir_name_set names = {0};
     weir_status status = weir_disk_make_directories(parent, err);
-    if (status == WEIR_OK) status = claim(workspace, parent, identity, err);
+    if (status == WEIR_OK) status = claim(local, parent, identity, err);
     if (status == WEIR_OK) {
-        each_entry(workspace->path, remove_leftover,
-                   wanted != NULL && weir_manifest_files(wanted, &names) ? &names : NULL);
+        each_entry(local->path, remove_leftover, wanted != NULL && weir_manifest_files(wanted, &names) ? &names : NULL);
         each_entry(parent, remove_if_abandoned, NULL);
-        if (mkdirat(workspace->lock, "files", 0700) != 0 && errno != EEXIST)
-            status = weir_fail_errno(err, errno, "cannot make %s/files", workspace->path);
+        if (mkdirat(local->lock, "files", 0700) != 0 && errno != EEXIST)
+            status = weir_fail_errno(err, errno, "cannot make %s/files", local->path);
     }
     weir_name_set_destroy(&names);
     if (status == WEIR_OK) {
-        *out = workspace;
+        *out = local;
     } else {
-        weir_workspace_free(workspace, false);
+        weir_local_dir_free(local, false);
     }
     return status;
 }
 
-void weir_workspace_free(weir_workspace *workspace, bool keeps_files) {
-    if (workspace == NULL) return;
-    if (workspace->lock >= 0) {
-        if (!keeps_files || !workspace->can_be_found) weir_remove_tree(workspace->path);
-        close(workspace->lock);
+void weir_local_dir_free(weir_local_dir *local, bool keeps_files) {
+    if (local == NULL) return;
+    if (local->lock >= 0) {
+        if (!keeps_files || !local->can_be_found) weir_remove_tree(local->path);
+        close(local->lock);
     }
-    free(workspace);
+    free(local);
 }
 
-weir_path weir_workspace_fresh_path(weir_workspace *workspace) {
-    weir_path path;
-    (void)snprintf(path.text, sizeof path.text, "%s/%" PRIu64, workspace->path, (uint64_t)++workspace->paths);
+weir_local_path weir_local_dir_fresh_path(weir_local_dir *local) {
+    weir_local_path path;
+    (void)snprintf(path.text, sizeof path.text, "%s/%" PRIu64, local->path, (uint64_t)++local->paths);
     return path;
 }
 
-weir_path weir_workspace_link(const weir_workspace *workspace, const char *name) {
-    weir_path path;
+weir_local_path weir_local_dir_link(const weir_local_dir *local, const char *name) {
+    weir_local_path path;
     const char *slash = strrchr(name, '/');
-    (void)snprintf(path.text, sizeof path.text, "%s/files/%.255s", workspace->path, slash != NULL ? slash + 1 : name);
+    (void)snprintf(path.text, sizeof path.text, "%s/files/%.255s", local->path, slash != NULL ? slash + 1 : name);
     return path;
 }
 
@@ -183,7 +181,7 @@ weir_status weir_checksum_file(const char *path, weir_bytes_visitor *visit, void
 
 static weir_status download(const weir_snapshot *snapshot, const weir_sorted_file *file, const char *path,
                             weir_error *err) {
-    weir_path stored;
+    weir_local_path stored;
     const char *directory = snapshot->storage->directory;
     if (directory != NULL &&
         snprintf(stored.text, sizeof stored.text, "%s/%s", directory, file->file) < (int)sizeof stored.text &&
@@ -195,7 +193,8 @@ static weir_status download(const weir_snapshot *snapshot, const weir_sorted_fil
     weir_buf bytes = {0};
     for (uint64_t offset = 0; offset < file->size && status == WEIR_OK; offset += DOWNLOAD_SIZE) {
         bytes.size = 0;
-        status = weir_data_file_read(snapshot, file->file, offset, WEIR_MIN(file->size - offset, DOWNLOAD_SIZE), &bytes, err);
+        status = weir_data_file_read(snapshot, file->file, offset, WEIR_MIN(file->size - offset, DOWNLOAD_SIZE), &bytes,
+                                     err);
         if (status == WEIR_OK) status = weir_disk_write(fd, weir_buf_bytes(&bytes), path, err);
     }
     weir_buf_destroy(&bytes);
@@ -211,15 +210,15 @@ static weir_status check_stored(const weir_snapshot *snapshot, const weir_sorted
     return status;
 }
 
-weir_status weir_workspace_fetch(weir_workspace *workspace, const weir_snapshot *snapshot, const weir_sorted_file *file,
+weir_status weir_local_dir_fetch(weir_local_dir *local, const weir_snapshot *snapshot, const weir_sorted_file *file,
                                  weir_error *err) {
     weir_status status = check_stored(snapshot, file, err);
     if (status != WEIR_OK) return status;
-    weir_path kept = weir_workspace_link(workspace, file->file);
+    weir_local_path kept = weir_local_dir_link(local, file->file);
     uint64_t checksum = 0;
     weir_status found = weir_checksum_file(kept.text, NULL, NULL, &checksum, err);
     if (found == WEIR_OK && checksum == file->checksum) return WEIR_OK;
-    weir_path fresh = weir_workspace_fresh_path(workspace);
+    weir_local_path fresh = weir_local_dir_fresh_path(local);
     status = download(snapshot, file, fresh.text, err);
     if (status == WEIR_OK) status = weir_checksum_file(fresh.text, NULL, NULL, &checksum, err);
     if (status == WEIR_OK && checksum != file->checksum)
