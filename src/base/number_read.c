@@ -1,8 +1,8 @@
 /* A text is read twice, with a point and with a comma for its decimal mark. It is ambiguous if both readings work. */
-#include "base/scanner.h"
 #include "base/decimal.h"
 #include "base/floating.h"
 #include "base/number.h"
+#include "base/scanner.h"
 
 enum { TEXT_MAX = 400, EXPONENT_MAX = 99999 };
 

@@ -198,23 +198,23 @@ static const char *place_in_zone(const weir_time_style *style, weir_time *time) 
 }
 
 /* Flattened, so that the scanner stays in registers. */
-__attribute__((flatten)) const char *weir_read_time(weir_string string, const weir_time_style *style, weir_time *out) {
-    if (string.size == 0) return not_a_time;
-    weir_scanner text = weir_scanner_of(string);
+__attribute__((flatten)) const char *weir_read_time(weir_string text, const weir_time_style *style, weir_time *out) {
+    if (text.size == 0) return not_a_time;
+    weir_scanner rest = weir_scanner_of(text);
     weir_date date;
-    const char *problem = take_date(&text, style->order, &date);
-    if (problem != NULL) return problem == not_a_time ? read_epoch(string, style->unit, out) : problem;
+    const char *problem = take_date(&rest, style->order, &date);
+    if (problem != NULL) return problem == not_a_time ? read_epoch(text, style->unit, out) : problem;
     if (!weir_date_is_valid(date)) return "is not a date of the calendar";
     int clock = 0;
     int offset = 0;
-    if (text.at < text.end) {
-        weir_skip(&text, ',');
-        if (!weir_skip(&text, 'T') && !weir_skip(&text, 't') && !weir_skip(&text, ' ')) return not_a_time;
-        skip_spaces(&text);
-        if (!take_clock(&text, &clock)) return not_a_time;
+    if (rest.at < rest.end) {
+        weir_skip(&rest, ',');
+        if (!weir_skip(&rest, 'T') && !weir_skip(&rest, 't') && !weir_skip(&rest, ' ')) return not_a_time;
+        skip_spaces(&rest);
+        if (!take_clock(&rest, &clock)) return not_a_time;
     }
-    bool has_offset = text.at < text.end;
-    if (has_offset && (!take_offset(&text, &offset) || text.at < text.end))
+    bool has_offset = rest.at < rest.end;
+    if (has_offset && (!take_offset(&rest, &offset) || rest.at < rest.end))
         return "ends in something other than Z or an offset such as +01:00";
     weir_int128 ms = (weir_int128)weir_days_of_date(date) * WEIR_DAY_MS + clock - offset;
     if (ms > INT64_MAX || ms < INT64_MIN) return out_of_range;

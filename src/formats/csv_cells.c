@@ -1,5 +1,5 @@
-#include "base/scanner.h"
 #include "base/hash.h"
+#include "base/scanner.h"
 #include "formats/csv.h"
 #include "formats/utf8.h"
 

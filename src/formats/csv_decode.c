@@ -120,7 +120,7 @@ static bool plan_columns(const weir_input_format *format, const weir_layout *lay
         column *place = &columns[layout->column_of[i]];
         if (place->kind != 0 || field->kind == WEIR_KIND_BYTES) return false;
         *place =
-            (column){field->kind, (uint32_t)field->offset, field->optional ? (uint32_t)field->presence->offset : 0};
+            (column){field->kind, (uint32_t)field->offset, field->presence ? (uint32_t)field->presence->offset : 0};
     }
     return true;
 }

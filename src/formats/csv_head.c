@@ -136,8 +136,8 @@ static weir_status explain_no_header(const search *find, weir_error *err) {
         weir_string first = weir_string_trim(find->bytes);
         weir_string_split(&(weir_string){first.data, first.size}, (char)best->layout.newline, &first);
         weir_fail(err, WEIR_REFUSED,
-                  "no header names the column '%s'. The first line is '%s'; add a header above it, or pass --delimiter "
-                  "if it is one, or name",
+                  "no header names the column '%s', and the first line is '%s'. Add a header, or pass --delimiter if "
+                  "it has an unusual one, or name",
                   field->column.data, weir_excerpt_of(weir_string_trim(first)).text);
     } else {
         weir_fail(err, WEIR_REFUSED, "the header '%s' has no column '%s'; name",

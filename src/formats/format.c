@@ -63,8 +63,9 @@ weir_status weir_format_head(const weir_input_format *format, weir_format_kind k
 
 void weir_decoder_destroy(weir_decoder *decoder) {
     weir_json_reader_free(decoder->json);
-    decoder->json = NULL;
     weir_buf_destroy(&decoder->memory);
+    weir_buf_destroy(&decoder->bookmark.passed);
+    *decoder = (weir_decoder){0};
 }
 
 bool weir_format_decode(const weir_input_format *format, const weir_layout *layout, weir_decoder *decoder,
@@ -75,19 +76,36 @@ bool weir_format_decode(const weir_input_format *format, const weir_layout *layo
     return weir_json_decode(format, layout, decoder, weir_bytes_string(text), scratch, records);
 }
 
-uint64_t weir_format_locate(const weir_layout *layout, weir_bytes text, size_t number, weir_buf *raw) {
-    weir_string all = weir_bytes_string(text);
-    for (weir_string rest = all; rest.size > 0;) {
+/* Rejects come in order, and comparing text is far quicker than splitting it again. */
+static bool can_go_on_from(const struct weir_bookmark *mark, const weir_layout *layout, weir_bytes text,
+                           size_t number) {
+    weir_bytes start = {text.data, WEIR_MIN(text.size, mark->passed.size)};
+    return !mark->passed.failed && mark->records <= number && memcmp(&mark->layout, layout, sizeof *layout) == 0 &&
+           weir_bytes_equal(start, weir_buf_bytes(&mark->passed));
+}
+
+uint64_t weir_format_locate(const weir_layout *layout, weir_decoder *decoder, weir_bytes text, size_t number,
+                            weir_buf *raw) {
+    struct weir_bookmark *mark = &decoder->bookmark;
+    if (!can_go_on_from(mark, layout, text, number)) {
+        mark->layout = *layout;
+        mark->passed.size = mark->records = mark->lines = 0;
+    }
+    weir_string from = {(const char *)text.data + mark->passed.size, text.size - mark->passed.size};
+    size_t records = mark->records;
+    for (weir_string rest = from; rest.size > 0;) {
         weir_string record = weir_take_record(layout, &rest);
         bool counts =
             layout->kind == WEIR_FORMAT_CSV ? weir_csv_is_record(layout, record) : weir_json_is_record(record);
-        if (!counts || number-- > 0) continue;
+        if (!counts || records++ < number) continue;
         if (record.data[record.size - 1] == '\r') record.size--;
         weir_append_as_utf8(record, raw);
-        all.size = (size_t)(record.data - all.data);
-        break;
+        from.size = (size_t)(record.data - from.data);
+        weir_buf_append(&mark->passed, from.data, from.size);
+        mark->records = number;
+        return mark->lines += weir_count_byte(from, layout->newline);
     }
-    return weir_count_byte(all, layout->newline);
+    return mark->lines + weir_count_byte(from, layout->newline);
 }
 
 weir_status weir_format_decode_one(const weir_input_format *format, weir_format_kind kind, weir_decoder *decoder,

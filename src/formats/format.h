@@ -61,6 +61,12 @@ weir_status weir_format_cut(const weir_layout *layout, weir_bytes bytes, bool at
 typedef struct weir_decoder {
     struct weir_json_reader *json;
     weir_buf memory;
+    struct weir_bookmark {
+        weir_layout layout;
+        weir_buf passed; /* The text before the record that was located last. */
+        size_t records;
+        uint64_t lines;
+    } bookmark;
 } weir_decoder;
 
 void weir_decoder_destroy(weir_decoder *decoder);
@@ -72,7 +78,8 @@ bool weir_format_decode(const weir_input_format *format, const weir_layout *layo
 
 /* Appends the text of the record that decoding added as `number`, from 0, to `raw`, with \xNN for bytes that are not
  * UTF-8. Returns how many lines precede it in `text`. */
-uint64_t weir_format_locate(const weir_layout *layout, weir_bytes text, size_t number, weir_buf *raw);
+uint64_t weir_format_locate(const weir_layout *layout, weir_decoder *decoder, weir_bytes text, size_t number,
+                            weir_buf *raw);
 
 /* A message that is one JSON value, or one CSV row with the fields in their order. It needs the same padding.
  * Fails with WEIR_BAD_RECORD or WEIR_NO_MEMORY. */

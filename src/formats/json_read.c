@@ -1,5 +1,5 @@
-#include "base/scanner.h"
 #include "base/error.h"
+#include "base/scanner.h"
 #include "formats/json.h"
 #include "formats/utf8.h"
 

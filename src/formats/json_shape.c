@@ -1,5 +1,7 @@
 /* A valid line stays valid, and keeps its keys, when its strings and words are swapped for other valid ones. So a line
  * that equals a known one around those values needs no parser. */
+#include <ctype.h>
+
 #include "base/error.h"
 #include "formats/cut.h"
 #include "formats/json.h"
@@ -52,6 +54,15 @@ WEIR_INLINE const char *plain_text_end(const char *at, const char *end) {
     return at;
 }
 
+/* 0 if none is at `at`, or if it may be half of a surrogate pair. */
+static size_t simple_escape_size(const char *at, const char *end) {
+    if (end - at < 2 || at[0] != '\\' || at[1] == '\0') return 0;
+    if (at[1] != 'u') return strchr("\"\\/bfnrt", at[1]) != NULL ? 2 : 0;
+    for (int i = 2; i < 6; i++)
+        if (!isxdigit((uint8_t)at[i])) return 0;
+    return (at[2] | 0x20) != 'd' ? 6 : 0;
+}
+
 /* The value functions return its end, or NULL if it needs the parser. */
 
 static const char *read_any_value(const weir_json_slot *slot, const weir_value_style *style, const char *at,
@@ -61,9 +72,8 @@ static const char *read_any_value(const weir_json_slot *slot, const weir_value_s
     const char *next;
     if (*at == '"') {
         next = plain_text_end(at + 1, end);
-        while (slot->kind == 0 && end - next > 1 && *next == '\\' && next[1] != '\0' &&
-               strchr("\"\\/bfnrt", next[1]) != NULL)
-            next = plain_text_end(next + 2, end);
+        for (size_t size; slot->kind == 0 && (size = simple_escape_size(next, end)) > 0;)
+            next = plain_text_end(next + size, end);
         if (next >= end || *next != '"') return NULL;
         text = (weir_string){at + 1, (size_t)(next++ - at - 1)};
     } else {
@@ -134,7 +144,7 @@ WEIR_INLINE outcome match_shape(const weir_input_format *format, const weir_json
         const char *next = read_plain_value(slot, format->style.time.unit, at, end, record);
         if (next == NULL) {
             next = read_any_value(slot, &format->style, at, end, record);
-            if (next == NULL) return *at == '{' || *at == '[' || *at == ' ' || *at == 'n' ? OTHER_SHAPE : HARD_VALUE;
+            if (next == NULL) return strchr("{[] n", *at) != NULL ? OTHER_SHAPE : HARD_VALUE;
         } else if (slot->present != 0) {
             record[slot->present] = true;
         }

@@ -151,7 +151,7 @@ weir_string weir_numbered(weir_context *ctx, const char *prefix, uint64_t number
     uint64_t head = 0;
     for (; size < sizeof head && prefix[size] != '\0'; size++) head |= (uint64_t)(uint8_t)prefix[size] << size * 8;
     if (WEIR_UNLIKELY(size == sizeof head)) size = strlen(prefix);
-    size_t room = size + (number < 100000000 ? 8 : 24 );
+    size_t room = size + (number < 100000000 ? 8 : 24);
     char *text = weir_arena_alloc(weir_call_of(ctx)->scratch, room);
     if (WEIR_UNLIKELY(text == NULL)) {
         weir_fail_job(ctx, WEIR_NO_MEMORY, "out of memory");

@@ -56,7 +56,7 @@ static void decode_chunk(reading *self, weir_bytes text, uint64_t lines_before) 
     weir_buf raw = {0};
     for (size_t i = 0; i < count; i++) {
         if (self->causes[i] != NULL) {
-            uint64_t line = lines_before + weir_format_locate(&self->layout, chunk, i, &raw) + 1;
+            uint64_t line = lines_before + weir_format_locate(&self->layout, &self->decoder, chunk, i, &raw) + 1;
             weir_buf_printf(&self->listing, "!%" PRIu64 ": %s", line, self->causes[i]);
         } else {
             weir_value_print(self->type, self->first + i * size, &self->listing);
@@ -66,9 +66,9 @@ static void decode_chunk(reading *self, weir_bytes text, uint64_t lines_before) 
     }
     /* Locating counts the same records as decoding, and the chunk is unchanged. */
     raw.size = 0;
-    weir_format_locate(&self->layout, chunk, count, &raw);
+    weir_format_locate(&self->layout, &self->decoder, chunk, count, &raw);
     if (raw.size != 0 || memcmp(chunk.data, text.data, text.size) != 0) abort();
-    if (count > 0) weir_format_locate(&self->layout, chunk, count - 1, &raw);
+    if (count > 0) weir_format_locate(&self->layout, &self->decoder, chunk, count - 1, &raw);
     if (count > 0 && raw.size == 0) abort();
     weir_buf_destroy(&raw);
     free(self->first);

@@ -138,7 +138,7 @@ static void a_wrong_head_or_option_stops_the_file(void **state) {
     (void)state;
     reads(payment, "user,amount,timestamp\n" FIRST,
           "!no column 'user_id'; name the right column with --column user_id=HEADER");
-    reads(payment, FIRST "\n" SECOND "\n", "!add a header");
+    reads(payment, FIRST "\n" SECOND "\n", "!Add a header");
     reads(payment, FIRST "\n" HEAD SECOND "\n", "!stands above the header");
     reads(payment, FIRST_JSON, "!--input-format jsonl", .input = WEIR_FORMAT_CSV);
     reads(payment, "[\n  {\n", "!one JSON array");

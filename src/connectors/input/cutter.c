@@ -148,7 +148,8 @@ static void decode_chunk(weir_context *ctx, weir_bytes bytes, weir_records *reco
 static void locate_record(weir_context *ctx, weir_bytes bytes, size_t number, weir_buf *place, weir_buf *text) {
     opened_chunk chunk;
     if (!open_chunk(ctx, bytes, &chunk)) return;
-    uint64_t line = chunk.lines_before + weir_format_locate(chunk.layout, chunk.text, number, text) + 1;
+    uint64_t line = chunk.lines_before +
+                    weir_format_locate(chunk.layout, weir_instance(ctx, decoder), chunk.text, number, text) + 1;
     weir_buf_printf(place, WEIR_STRING_FORMAT ":%" PRIu64, WEIR_STRING_ARGS(chunk.name), line);
 }
 
