@@ -121,7 +121,9 @@ typedef struct weir_cursor {
     const uint8_t *end;
     const uint64_t *edits;
     uint64_t edits_seen;
-    size_t stride;
+    uint32_t stride;
+    bool is_last_run; /* Nothing is left to do at `end`. */
+    bool loop_ended;
     uint64_t opaque[5];
 } weir_cursor;
 
@@ -190,6 +192,7 @@ static inline void weir_value_store(weir_context *ctx, const weir_state *state, 
 
 static inline bool weir_list_step(weir_cursor *cursor, weir_context *ctx, const weir_state *state, void *item,
                                   size_t size) {
+    if (cursor->next == cursor->end && cursor->is_last_run) return false;
     if (cursor->next == cursor->end || *cursor->edits != cursor->edits_seen)
         return weir_state_next(ctx, state, cursor, NULL, item);
     memcpy(item, cursor->next, size);
@@ -242,8 +245,8 @@ static inline bool weir_map_step(weir_cursor *cursor, weir_context *ctx, const w
     local; })
 /* The outer loop runs once; it only gives the cursor a scope. */
 #define WEIR_LOOP(local, start, declaration, step, ...) \
-    for (struct { weir_cursor cursor; bool done; } local = {start, false}; !(local).done; (local).done = true) \
-        for (declaration; step(&(local).cursor, __VA_ARGS__);)
+    for (weir_cursor local = start; !(local).loop_ended; (local).loop_ended = true) \
+        for (declaration; step(&(local), __VA_ARGS__);)
 #define WEIR_MAP_LOOP(start, ctx, state, entry) \
     WEIR_LOOP(WEIR_UNIQUE, start, state##_entry entry, weir_map_step, ctx, state, &(entry).key, &(entry).value)
 /* clang-format on */

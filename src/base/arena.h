@@ -5,6 +5,9 @@
 #include <stdarg.h>
 #include <weir/values.h>
 
+/* How far ahead of a run of writes its memory is asked for. */
+enum { WEIR_PREFETCH_DISTANCE = 1024 };
+
 typedef struct weir_arena {
     uint8_t *next;
     size_t left;
@@ -28,8 +31,24 @@ static inline void *weir_arena_alloc(weir_arena *arena, size_t size) {
     if (WEIR_UNLIKELY(size >= arena->left)) return weir_arena_grow(arena, size);
     size = (size + 7) & ~(size_t)7;
     uint8_t *memory = arena->next;
+    __builtin_prefetch(memory + WEIR_PREFETCH_DISTANCE, 1);
     arena->next += size;
     arena->left -= size;
+    return memory;
+}
+
+/* For a struct that was just filled in, field by field. memcpy's wider loads would wait for those stores to finish. */
+static inline void *weir_arena_copy_words(weir_arena *arena, const void *data, size_t size) {
+    enum { WORD = 8, FEW_WORDS = 16 };
+    uint8_t *memory = (uint8_t *)weir_arena_alloc(arena, size);
+    if (WEIR_UNLIKELY(memory == NULL)) return NULL;
+    if (size % WORD != 0 || size > (size_t)FEW_WORDS * WORD) return memcpy(memory, data, size);
+    for (size_t at = 0; at < size; at += WORD) {
+        uint64_t word;
+        memcpy(&word, (const uint8_t *)data + at, WORD);
+        __asm__("" : "+r"(word)); /* Or the compiler calls memcpy after all. */
+        memcpy(memory + at, &word, WORD);
+    }
     return memory;
 }
 

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "graph/job.h"
 
-enum { CHUNK_RECORDS = 4096, CHUNK_BYTES = 256 << 10 };
+enum { CHUNK_RECORDS = 4096, CHUNK_BYTES = 256 << 10, PIECE_RECORDS = 32, CACHE_LINE = 64 };
 
 WEIR_UNION_LIST_STATE(next_index, "next-index", int64);
 
@@ -60,8 +60,15 @@ static weir_range range_of(weir_bytes chunk) {
 static void generate(weir_context *ctx, weir_bytes chunk, weir_records *records) {
     const weir_generator_options *options = weir_config(ctx);
     weir_range range = range_of(chunk);
-    void *room = weir_records_add(records, range.count);
-    if (room != NULL) options->function->call(ctx, &range, room);
+    size_t record_size = records->record_size;
+    uint8_t *room = weir_records_add(records, range.count);
+    for (uint64_t done = 0; room != NULL && done < range.count; done += PIECE_RECORDS) {
+        weir_range piece = {range.first + done, WEIR_MIN(range.count - done, PIECE_RECORDS), range.seed};
+        uint8_t *end = room + piece.count * record_size;
+        for (size_t at = 0; at < PIECE_RECORDS * record_size; at += CACHE_LINE) __builtin_prefetch(end + at, 1);
+        options->function->call(ctx, &piece, room);
+        room = end;
+    }
 }
 
 static void locate_index(weir_context *ctx, weir_bytes chunk, size_t number, weir_buf *place,

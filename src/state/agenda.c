@@ -17,15 +17,16 @@ enum {
     SPARE_BLOCKS_MAX = 64,
     RUN_MAX = 512,
     HEAP_PUSHES_MAX = 8192,
+    PREFETCH_AHEAD = 128,
 };
 
 #define CANCELLED (UINT64_C(0xFE) << 56)
 
 typedef struct block {
     struct block *next;
-    uint32_t used;
+    uint32_t used; /* Out of date while it is being filled. */
     uint32_t capacity;
-    uint8_t data[];
+    _Alignas(weir_appointment) uint8_t data[];
 } block;
 
 _Static_assert(sizeof(block) + BLOCK_SIZE == WEIR_OVERFLOW_PAGE, "a block goes to disk as one page");
@@ -35,6 +36,8 @@ typedef struct bucket {
     block *last;
     uint64_t count;
     weir_time earliest;
+    uint8_t *next; /* In the first block. */
+    size_t room;
     weir_overflowed on_disk; /* More blocks, all full. */
 } bucket;
 
@@ -74,9 +77,8 @@ static weir_rank floor_of(const weir_agenda *agenda, place at) {
     return WEIR_MAX(start, earliest);
 }
 
-static inline size_t stored_size(const weir_appointment *appointment) {
-    const weir_packed_key *key = &appointment->key.key;
-    return sizeof *appointment + (weir_key_is_long(key) ? (weir_key_bytes(key).size + 7) & ~(size_t)7 : 0);
+static inline size_t stored_size(const weir_packed_key *key) {
+    return sizeof(weir_appointment) + (weir_key_is_long(key) ? (weir_key_bytes(key).size + 7) & ~(size_t)7 : 0);
 }
 
 static void recycle(far *all, block *used) {
@@ -90,13 +92,19 @@ static void recycle(far *all, block *used) {
     all->spare_count++;
 }
 
+static void note_used(bucket *filling) {
+    filling->blocks->used = (uint32_t)(filling->next - filling->blocks->data);
+}
+
 static void join(far *all, place at, bucket more) {
     bucket *into = &all->buckets[at.level][at.digit];
     if (into->blocks != NULL) {
+        note_used(into);
         more.last->next = into->blocks;
         weir_overflow_join(all->overflow, &more.on_disk, into->on_disk);
-        more = (bucket){more.blocks, into->last, more.count + into->count, WEIR_MIN(more.earliest, into->earliest),
-                        more.on_disk};
+        more.last = into->last;
+        more.count += into->count;
+        more.earliest = WEIR_MIN(more.earliest, into->earliest);
     }
     *into = more;
     all->digits_used[at.level] |= UINT64_C(1) << at.digit;
@@ -105,6 +113,7 @@ static void join(far *all, place at, bucket more) {
 
 static bucket detach(far *all, place at) {
     bucket taken = all->buckets[at.level][at.digit];
+    note_used(&taken);
     all->buckets[at.level][at.digit] = (bucket){0};
     all->digits_used[at.level] &= ~(UINT64_C(1) << at.digit);
     if (all->digits_used[at.level] == 0) all->levels_used &= ~(1U << at.level);
@@ -114,9 +123,12 @@ static bucket detach(far *all, place at) {
 /* Empties the bucket's first block onto the disk, if memory is short. */
 static bool overflow_block(far *all, bucket *from) {
     if (all->overflow == NULL || all->overflow->room_pages > 0 || from->blocks == NULL ||
-        from->blocks->capacity != BLOCK_SIZE || !weir_overflow_push(all->overflow, &from->on_disk, from->blocks))
+        from->blocks->capacity != BLOCK_SIZE)
         return false;
-    from->blocks->used = 0;
+    note_used(from);
+    if (!weir_overflow_push(all->overflow, &from->on_disk, from->blocks)) return false;
+    from->next = from->blocks->data;
+    from->room = BLOCK_SIZE;
     return true;
 }
 
@@ -132,24 +144,24 @@ static bool extend(far *all, place at, size_t size) {
     }
     *fresh = (block){.capacity = (uint32_t)capacity};
     if (all->overflow != NULL) all->overflow->room_pages--;
-    join(all, at, (bucket){fresh, fresh, 0, WEIR_TIME_MAX, {0}});
+    join(all, at, (bucket){fresh, fresh, 0, WEIR_TIME_MAX, fresh->data, capacity, {0}});
     return true;
 }
 
-static inline bool add_far(far *all, place at, const weir_appointment *appointment) {
+/* The key comes apart from the time: an appointment put together on the stack would stall the loads that copy it. */
+static inline bool add_far(far *all, place at, weir_time time, const weir_hashed_key *key) {
     bucket *into = &all->buckets[at.level][at.digit];
-    size_t size = stored_size(appointment);
-    bool full = into->blocks == NULL || into->blocks->capacity - into->blocks->used < size;
-    if (WEIR_UNLIKELY(full) && !extend(all, at, size)) return false;
-    uint8_t *to = into->blocks->data + into->blocks->used;
-    memcpy(to, appointment, sizeof *appointment);
-    if (size != sizeof *appointment) {
-        weir_bytes key = weir_key_bytes(&appointment->key.key);
-        memcpy(to + sizeof *appointment, key.data, key.size);
-    }
-    into->blocks->used += (uint32_t)size;
+    size_t size = stored_size(&key->key);
+    if (WEIR_UNLIKELY(into->room < size) && !extend(all, at, size)) return false;
+    weir_appointment *to = (weir_appointment *)into->next;
+    __builtin_prefetch(into->next + PREFETCH_AHEAD, 1);
+    to->time = time;
+    to->key = *key;
+    if (WEIR_UNLIKELY(size != sizeof *to)) memcpy(to + 1, key->key.data, weir_key_bytes(&key->key).size);
+    into->next += size;
+    into->room -= size;
     into->count++;
-    into->earliest = WEIR_MIN(into->earliest, appointment->time);
+    into->earliest = WEIR_MIN(into->earliest, time);
     return true;
 }
 
@@ -160,14 +172,18 @@ static inline bool own_key(weir_agenda *agenda, weir_appointment *appointment) {
     return key->data != NULL;
 }
 
-static inline void file(weir_agenda *agenda, weir_appointment appointment) {
-    weir_rank rank = weir_rank_of(&appointment), base = base_of(agenda);
-    if (WEIR_LIKELY(rank > base)) {
-        agenda->failed |= !add_far(agenda->far, place_of(rank, base), &appointment);
-        return;
-    }
+static void add_near(weir_agenda *agenda, weir_time time, const weir_hashed_key *key) {
+    weir_appointment appointment = {time, *key};
     agenda->heap_pushes++;
     agenda->failed |= !own_key(agenda, &appointment) || !weir_rank_push(&agenda->heap, &appointment);
+}
+
+static inline void file(weir_agenda *agenda, weir_time time, const weir_hashed_key *key) {
+    weir_rank rank = weir_rank_at(time, key->hash), base = base_of(agenda);
+    if (WEIR_UNLIKELY(rank <= base))
+        add_near(agenda, time, key);
+    else if (!add_far(agenda->far, place_of(rank, base), time, key))
+        agenda->failed = true;
 }
 
 static const weir_appointment *first_near(const weir_agenda *agenda) {
@@ -192,24 +208,25 @@ static void lower_base(weir_agenda *agenda) {
         if (near.run.items[i].key.key.high == CANCELLED)
             agenda->count--;
         else
-            file(agenda, near.run.items[i]);
+            file(agenda, near.run.items[i].time, &near.run.items[i].key);
     }
-    for (size_t i = 0; i < near.heap.count; i++) file(agenda, near.heap.items[i]);
+    for (size_t i = 0; i < near.heap.count; i++) file(agenda, near.heap.items[i].time, &near.heap.items[i].key);
     agenda->heap_leftover = agenda->heap.count;
     agenda->failed |= near.failed;
     near.far = NULL;
     weir_agenda_destroy(&near);
 }
 
-static void deal_block(weir_agenda *agenda, const block *from, bool into_run) {
-    weir_appointment appointment;
-    for (size_t offset = 0; offset < from->used; offset += stored_size(&appointment)) {
-        memcpy(&appointment, from->data + offset, sizeof appointment);
-        if (weir_key_is_long(&appointment.key.key)) appointment.key.key.data = from->data + offset + sizeof appointment;
-        if (!into_run)
-            file(agenda, appointment);
-        else if (own_key(agenda, &appointment))
-            agenda->run.items[agenda->run.count++] = appointment;
+static void deal_block(weir_agenda *agenda, block *from, const block *upcoming, bool small) {
+    for (size_t offset = 0; offset < from->used;) {
+        weir_appointment *stored = (weir_appointment *)(from->data + offset);
+        if (upcoming != NULL) __builtin_prefetch((const uint8_t *)upcoming + offset);
+        offset += stored_size(&stored->key.key);
+        if (WEIR_UNLIKELY(weir_key_is_long(&stored->key.key))) stored->key.key.data = (uint8_t *)(stored + 1);
+        if (!small)
+            file(agenda, stored->time, &stored->key);
+        else if (own_key(agenda, stored))
+            agenda->run.items[agenda->run.count++] = *stored;
         else
             agenda->failed = true;
     }
@@ -223,16 +240,16 @@ static void open_bucket(weir_agenda *agenda, place at) {
     weir_arena_reset(&agenda->near_keys);
     bool small = opened.count <= RUN_MAX && weir_vector_reserve(&agenda->run, opened.count * 2);
     for (block *from = opened.blocks, *next; from != NULL; from = next) {
-        deal_block(agenda, from, small);
+        next = from->next;
+        deal_block(agenda, from, next, small);
         while (from->capacity == BLOCK_SIZE && opened.on_disk.first != 0) {
             block header = *from;
             if (weir_overflow_pop(agenda->overflow, &opened.on_disk, from))
-                deal_block(agenda, from, small);
+                deal_block(agenda, from, NULL, small);
             else
                 agenda->failed = true;
             *from = header;
         }
-        next = from->next;
         recycle(agenda->far, from);
     }
     if (agenda->run.count == 0) return;
@@ -266,7 +283,7 @@ void weir_agenda_add(weir_agenda *agenda, weir_time time, const weir_hashed_key 
         agenda->far->overflow = agenda->overflow;
     }
     agenda->count++;
-    file(agenda, (weir_appointment){time, *key});
+    file(agenda, time, key);
     if (WEIR_UNLIKELY(agenda->heap_pushes > HEAP_PUSHES_MAX + agenda->heap_leftover * 2) && agenda->heap.count != 0)
         lower_base(agenda);
 }

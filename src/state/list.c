@@ -3,13 +3,13 @@
 #include "state/queue.h"
 
 /* Where the next element lies. In the root, `page` is the header's `end_page`, which the tail gets once it is full. */
-typedef struct walk {
+typedef struct __attribute__((may_alias)) walk {
     uint32_t page;
     uint32_t offset;
 } walk;
 
 /* Elements are counted from the first that the part ever dropped, so places survive a drop. */
-typedef struct list_cursor {
+typedef struct __attribute__((may_alias)) list_cursor {
     uint64_t position; /* Of the element after the cursor's run. */
     uint64_t end;
     uint64_t dropped_seen;
@@ -56,6 +56,12 @@ static bool step(weir_part *part, walk *at, weir_item *item) {
     return true;
 }
 
+/* Lists of small elements would otherwise move for nearly each one that is added. */
+static inline bool make_room(weir_part *part, weir_page root, size_t size) {
+    enum { SPARE = 24 };
+    return size <= root.blob->capacity || (weir_page_edit(part, root) && weir_page_grow(part, root, size + SPARE));
+}
+
 static bool start_list(weir_part *part, weir_time stamp) {
     weir_list_header header = {.head = stamp, .highest = stamp};
     return weir_page_assign(part, weir_root(part),
@@ -84,16 +90,19 @@ static inline void note_stamp(weir_list_header *header, weir_time stamp) {
 bool weir_list_append(weir_part *part, weir_bytes value, weir_time stamp) {
     const weir_form *form = &part->form;
     weir_page root = weir_root(part);
-    if (root.blob->size == 0 && !start_list(part, stamp)) return false;
     uint8_t prefix[WEIR_VARINT_MAX];
     size_t cell = value.size + form->stamp_size;
     size_t prefix_size = form->value_size != 0 ? 0 : (size_t)(weir_store_varint(prefix, cell) - prefix);
+    if (root.blob->size == 0 &&
+        (!make_room(part, root, weir_list_header_size(form) + prefix_size + cell) || !start_list(part, stamp)))
+        return false;
     if (WEIR_UNLIKELY(root.blob->size + prefix_size + cell > WEIR_PAGE_SIZE) &&
         root.blob->size > weir_list_header_size(form) && !seal_tail(part))
         return false;
 
     size_t end = root.blob->size;
-    if (!weir_page_resize(part, root, end + prefix_size + cell)) return false;
+    size_t size = end + prefix_size + cell;
+    if (!make_room(part, root, size) || !weir_page_resize(part, root, size)) return false;
     weir_copy_value(root.blob->data + end, (weir_bytes){prefix, prefix_size});
     weir_cell_fill(form, root.blob->data + end + prefix_size, value, stamp);
     header_of(part)->count++;
@@ -254,6 +263,7 @@ static bool find_place(weir_part *part, weir_cursor *cursor, list_cursor *place)
         place->position -= (size_t)(cursor->end - cursor->next) / cursor->stride;
         place->walk.offset -= (uint32_t)(cursor->end - cursor->next);
         cursor->next = cursor->end;
+        cursor->is_last_run = false;
     }
     if (place->dropped_seen == part->dropped) return true;
     place->dropped_seen = part->dropped;
@@ -277,6 +287,7 @@ static inline bool open_run(weir_part *part, weir_cursor *cursor, list_cursor *p
     place->position += count;
     place->walk.offset += (uint32_t)(count * stride);
     cursor->stride = stride;
+    cursor->is_last_run = place->position == place->end && !part->return_expired;
     cursor->next = elements.next + stride;
     cursor->end = elements.next + count * stride;
     cursor->edits_seen = part->edits;
@@ -300,11 +311,7 @@ static inline bool advance(weir_part *part, weir_cursor *cursor, list_cursor *pl
 }
 
 bool weir_list_next(weir_part *part, weir_cursor *cursor, void *value) {
-    list_cursor place;
-    memcpy(&place, cursor->opaque, sizeof place);
-    bool found = advance(part, cursor, &place, value);
-    memcpy(cursor->opaque, &place, sizeof place);
-    return found;
+    return advance(part, cursor, (list_cursor *)cursor->opaque, value);
 }
 
 weir_status weir_list_read(weir_part *part, weir_item_visitor *visit, void *context, weir_error *err) {

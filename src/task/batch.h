@@ -29,6 +29,13 @@ typedef struct weir_entries {
     size_t count;
 } weir_entries;
 
+/* In room that was reserved. Another core read this memory last, so it is claimed ahead of the writes. */
+static inline weir_entry *weir_batch_add(weir_batch *batch) {
+    weir_entry *entry = &batch->items[batch->count++];
+    __builtin_prefetch((const uint8_t *)entry + WEIR_PREFETCH_DISTANCE, 1);
+    return entry;
+}
+
 static inline uint32_t weir_entry_input(const weir_entry *entry) {
     return entry->ordinal & 1;
 }

@@ -125,20 +125,26 @@ weir_status weir_stage_flush(weir_stage *stage, weir_error *err) {
 
 /* Into batches */
 
-bool weir_stage_send(weir_stage *stage, const weir_edge *edge, uint32_t worker, const weir_hashed_key *key,
-                     const void *record, weir_time timestamp) {
+static inline bool send(weir_stage *stage, const weir_edge *edge, uint32_t worker, weir_hashed_key key,
+                        const void *record, weir_time timestamp) {
     weir_batch *batch = &weir_round_batches(stage->round, stage->subtask, (uint32_t)edge->exchange)[worker];
     stage->ordinal += 2;
-    return stage->ordinal < WEIR_TIMER_ORDINAL &&
-           weir_vector_push(batch, (weir_entry){*key, record, timestamp, stage->cause, stage->position,
-                                                stage->ordinal + edge->input});
+    if (WEIR_UNLIKELY(stage->ordinal >= WEIR_TIMER_ORDINAL || !weir_vector_reserve(batch, 1))) return false;
+    *weir_batch_add(batch) =
+        (weir_entry){key, record, timestamp, stage->cause, stage->position, stage->ordinal + edge->input};
+    return true;
+}
+
+bool weir_stage_send(weir_stage *stage, const weir_edge *edge, uint32_t worker, const weir_hashed_key *key,
+                     const void *record, weir_time timestamp) {
+    return send(stage, edge, worker, *key, record, timestamp);
 }
 
 static const void *keep_for_round(const weir_port *port, const void *record) {
     weir_stage *stage = port->stage;
     if (record == stage->stable_record && port->edge->type == stage->stable_type) return record;
     const weir_type *type = port->edge->type;
-    void *copy = weir_arena_copy(&stage->lane->arena, record, type->size);
+    void *copy = weir_arena_copy_words(&stage->lane->arena, record, type->size);
     return copy != NULL && (!port->has_strings || weir_value_own_strings(type, copy, &stage->lane->arena)) ? copy
                                                                                                            : NULL;
 }
@@ -155,8 +161,8 @@ static bool send_by_key(weir_port *port, const void *record) {
     }
     weir_hashed_key key = {weir_key_pack(bytes), weir_hash(bytes)};
     if (port->combining != NULL && weir_combine(port, &key, record, call->timestamp)) return true;
-    return weir_stage_send(stage, port->edge, stage->owners[weir_key_group(key.hash, stage->key_groups)], &key, record,
-                           call->timestamp);
+    return send(stage, port->edge, stage->owners[weir_key_group(key.hash, stage->key_groups)], key, record,
+                call->timestamp);
 }
 
 static bool send_routed(weir_port *port, const void *record) {
@@ -228,8 +234,7 @@ uint32_t weir_stage_route_plain(weir_stage *stage, uint32_t position, const weir
         }
         weir_batch *batch = &batches[owners[weir_key_group(hash, groups)]];
         if (WEIR_UNLIKELY(batch->count == batch->capacity) && !weir_vector_reserve(batch, 1)) break;
-        batch->items[batch->count++] =
-            (weir_entry){{weir_key_pack(bytes), hash}, record, time, NULL, position, ordinal += 2};
+        *weir_batch_add(batch) = (weir_entry){{weir_key_pack(bytes), hash}, record, time, NULL, position, ordinal += 2};
     }
     stage->ordinal = ordinal - edge->input;
     stage->head->records_out += position - first;

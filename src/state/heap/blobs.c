@@ -92,8 +92,10 @@ uint8_t *weir_blobs_take(weir_blobs *blobs, size_t capacity) {
     ASAN_UNPOISON_MEMORY_REGION(data, capacity);
     if (slab->given != NULL) {
         memcpy(&slab->given, data, sizeof slab->given);
+        __builtin_prefetch(slab->given, 1);
     } else {
         slab->cut += (uint32_t)capacity;
+        __builtin_prefetch(data + 4 * capacity, 1);
     }
     if (++slab->used == slab->room) unlink_slab(list, slab);
     blobs->used_bytes += capacity;
