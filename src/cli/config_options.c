@@ -191,6 +191,12 @@ const weir_option weir_config_options[] = {
      SETS(weir_set_count, restart.exponential.attempts),
      .help = "Restarts in a row before giving up. Default: no limit."},
 
+    {.key = "kafka.accept", .value = "RISK",
+     .help = "Go on past a stop of a Kafka input or output. Its message gives the value, which works once."},
+    {.key = "kafka.partition.discovery.interval", .value = "DURATION",
+     .help = "How often a Kafka input looks for new partitions. Default: 10s."},
+    {.key = "kafka.*", .value = "VALUE",
+     .help = "Any librdkafka property. kafka.for.NAME.PROPERTY sets it for one input or output."},
     {.key = "s3.endpoint", .value = "URL",
      .help = "The server of s3:// locations. Default: $AWS_ENDPOINT_URL, or AWS."},
     {.key = "s3.endpoint.region", .value = "REGION", .former_keys = {"s3.region"},

@@ -7,6 +7,7 @@
 #include "connectors/input/cutter.h"
 #include "connectors/input/probe.h"
 #include "connectors/input/sources.h"
+#include "connectors/kafka/kafka.h"
 #include "connectors/location.h"
 #include "connectors/output/sinks.h"
 
@@ -27,6 +28,8 @@ static bool is_stream(mode_t type) {
 }
 
 weir_status weir_bind_input(const weir_endpoint *endpoint, weir_arena *arena, weir_source *source, weir_error *err) {
+    if (weir_starts_with(endpoint->location, WEIR_KAFKA_SCHEME))
+        return weir_kafka_bind_input(endpoint, arena, source, err);
     const char *location = weir_without_file_scheme(endpoint->location);
     weir_text_input *input = weir_arena_zeroed(arena, 1, sizeof *input);
     if (input == NULL) return weir_out_of_memory(err);
@@ -69,6 +72,8 @@ static weir_status check_file_name(const char *location, weir_error *err) {
 }
 
 weir_status weir_bind_output(const weir_endpoint *endpoint, weir_arena *arena, weir_sink *sink, weir_error *err) {
+    if (weir_starts_with(endpoint->location, WEIR_KAFKA_SCHEME))
+        return weir_kafka_bind_output(endpoint, arena, sink, err);
     const char *location = weir_without_file_scheme(endpoint->location);
     if (*location == '\0') return weir_fail(err, WEIR_USAGE, "the path of output '%s' is empty", endpoint->name);
     bool is_rejects = strcmp(endpoint->name, "rejects") == 0;
