@@ -1,7 +1,8 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(weir VERSION 0.1.0 DESCRIPTION "A stateful stream processor" LANGUAGES C CXX)
 
 option(WEIR_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_INSTALL "Add the install and package targets" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_WERROR "Treat warnings as errors" OFF)
 set(WEIR_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
@@ -64,6 +65,9 @@ add_executable(weir::cli ALIAS weir)
 target_include_directories(weir PRIVATE src)
 target_link_libraries(weir PRIVATE weir_shared)
 
+if(WEIR_INSTALL)
+    include(cmake/install.cmake)
+endif()
 if(WEIR_TESTS)
     enable_testing()
     add_subdirectory(tests)

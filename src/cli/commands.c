@@ -8,7 +8,9 @@
 
 /* clang-format off */
 const weir_command *const weir_commands[] = {
+    &weir_new_command,
     &weir_run_command,
+    &weir_test_command,
     &weir_build_command,
     &weir_list_command,
     &weir_savepoint_command,
@@ -22,6 +24,7 @@ const weir_command *const weir_commands[] = {
     &weir_state_diff_command,
     &weir_state_check_command,
     &weir_state_load_command,
+    &weir_completion_command,
     &weir_help_command,
     NULL,
 };
@@ -83,7 +86,8 @@ int weir_main(int argc, char **argv) {
     }
     const weir_command *command = weir_command_take(&words);
     if (command == NULL) return answer_unknown(words);
-    if (!weir_asks_for_help(words)) return command->run(words);
+    bool is_completing = command == &weir_completion_command && words[0] != NULL && words[1] != NULL;
+    if (is_completing || !weir_asks_for_help(words)) return command->run(words);
     weir_print_command_help(command);
     return WEIR_EXIT_OK;
 }

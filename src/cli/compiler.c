@@ -14,9 +14,10 @@
 
 /* Without contraction, a job's doubles come out the same on every machine. */
 static const char standard_flags[] =
-    "-std=gnu11 -O2 -g -shared -fPIC -fno-plt -fvisibility=hidden -ffp-contract=off -fstack-clash-protection -pipe "
+    "-std=gnu11 -O2 -g -shared -fPIC -fno-plt -fno-semantic-interposition -ffp-contract=off -fstack-clash-protection "
+    "-pipe "
     "-Wall -Werror=implicit-function-declaration -Werror=implicit-int -Werror=incompatible-pointer-types "
-    "-Werror=int-conversion -Werror=return-type -Wl,-z,defs -Wl,--as-needed";
+    "-Werror=int-conversion -Werror=return-type -Wl,-z,defs -Wl,--as-needed -Wl,-Bsymbolic";
 
 static bool add_words(weir_compiler *compiler, const char *text) {
     for (text = text != NULL ? text : ""; *(text += strspn(text, " \t\n")) != '\0';) {

@@ -73,6 +73,8 @@ static int run_help(char *const *argv) {
         weir_print_command_help(command);
     } else if (*argv != NULL && strcmp(*argv, "keys") == 0) {
         print_keys();
+    } else if (*argv != NULL && strcmp(*argv, "man") == 0) {
+        weir_print_manual();
     } else {
         bool is_known = *argv == NULL;
         for (const weir_command *const *other = weir_commands; !is_known && *other != NULL; other++)
@@ -87,9 +89,9 @@ static int run_help(char *const *argv) {
 
 const weir_command weir_help_command = {
     .name = "help",
-    .operands = "[COMMAND | keys]",
+    .operands = "[COMMAND | keys | man]",
     .summary = "Describe a command, or the configuration keys",
-    .examples = "weir help run\nweir help keys",
+    .examples = "weir help run\nweir help keys\nweir help man | man -l -",
     .options = weir_no_options,
     .run = run_help,
 };
