@@ -128,8 +128,11 @@ static void check_saved_state(checker *check, const weir_state_info *state, cons
     check->subject = WORDS(check, "state '%s' of operator '%s'", state->name, declared->uid);
     if (claims > 1) refuse(check, "several states claim it, by name or by .formerly", "Give the new one another name");
     if (claims > 0 || state->retired || is_spent(check, saved)) return;
+    /* Where -s goes with another input, what was known of the old one has no use. */
+    bool moved = saved->identity != NULL && !same_text(saved->identity, declared->identity);
+    if (moved && check->intent.named && !saved->is_sink) return;
     const char *remedy = "Declare it again";
-    if (saved->identity != NULL && !same_text(saved->identity, declared->identity))
+    if (moved)
         remedy = WORDS(check, "It belongs to %s, so name that again", saved->identity);
     else if (nearest.best != NULL)
         remedy = WORDS(check, "The nearest new state is '%s': if it was renamed, declare that with .formerly = %s",

@@ -207,6 +207,8 @@ static weir_status open_checkpoint(const weir_directory *directory, uint64_t id,
     }
     if (status == WEIR_OK) status = weir_snapshot_new(manifest, directory->storage, false, out, err);
     if (status == WEIR_OK) status = weir_snapshot_check_files(*out, err);
+    if (status == WEIR_CORRUPT && weir_snapshot_was_pruned(*out))
+        status = weir_fail(err, WEIR_NOT_FOUND, "%s has just been replaced by a later checkpoint", (*out)->location);
     if (status != WEIR_OK) {
         weir_snapshot_free(*out);
         *out = NULL;

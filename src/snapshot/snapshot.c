@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "snapshot/directory.h"
 
-enum { SEARCHED_FILES_MAX = 10000, OPEN_ATTEMPTS = 5 };
+enum { SEARCHED_FILES_MAX = 10000, OPEN_ATTEMPTS = 20 };
 
 weir_status weir_snapshot_new(weir_manifest *manifest, weir_storage *storage, bool owned, weir_snapshot **out,
                               weir_error *err) {
@@ -110,10 +110,13 @@ static weir_status refuse_empty(weir_directory *directory, weir_error *err) {
                      storage->location);
 }
 
-static weir_status open_latest(const char *location, weir_settings settings, weir_snapshot **out, weir_error *err) {
+static weir_status open_latest(const char *location, weir_settings settings, bool is_last_try, weir_snapshot **out,
+                               weir_error *err) {
     weir_directory directory = {0};
     weir_status status = weir_storage_open(location, settings, &directory.storage, err);
     if (status == WEIR_OK) status = weir_directory_read(&directory, err);
+    if (status == WEIR_OK && !is_last_try && directory.start.checkpointed && weir_directory_latest(&directory) == 0)
+        status = WEIR_NOT_FOUND;
     if (status == WEIR_OK) status = weir_directory_head(&directory, settings, out, err);
     if (status == WEIR_OK && *out == NULL) status = refuse_empty(&directory, err);
     if (*out != NULL && (*out)->storage == directory.storage)
@@ -126,10 +129,20 @@ static weir_status open_latest(const char *location, weir_settings settings, wei
 
 weir_status weir_snapshot_open(const char *location, weir_settings settings, weir_snapshot **out, weir_error *err) {
     weir_status status = weir_snapshot_open_exactly(location, settings, out, err);
-    /* A running job may remove a checkpoint between its being listed and read. */
+    /* A running job may replace its checkpoint while that is being listed or read. */
     for (int attempt = 0; status == WEIR_NOT_FOUND && attempt < OPEN_ATTEMPTS; attempt++)
-        status = open_latest(location, settings, out, err);
+        status = open_latest(location, settings, attempt + 1 == OPEN_ATTEMPTS, out, err);
     return status;
+}
+
+bool weir_snapshot_was_pruned(const weir_snapshot *snapshot) {
+    if (snapshot == NULL || snapshot->manifest->is_savepoint) return false;
+    weir_buf head = {0};
+    weir_error ignored;
+    weir_short_text name = weir_checkpoint_manifest_name(snapshot->manifest->id);
+    weir_status status = snapshot->storage->ops->read(snapshot->storage, name.text, 0, 1, &head, &ignored);
+    weir_buf_destroy(&head);
+    return status == WEIR_NOT_FOUND;
 }
 
 typedef struct file_sizes {

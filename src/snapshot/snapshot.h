@@ -20,6 +20,9 @@ void weir_snapshot_free(weir_snapshot *snapshot); /* Accepts NULL. */
 /* WEIR_CORRUPT if a data file is missing or too short. Reads none of them. */
 weir_status weir_snapshot_check_files(const weir_snapshot *snapshot, weir_error *err);
 
+/* Whether it is a checkpoint that its job has removed since it was opened, which explains missing files. */
+bool weir_snapshot_was_pruned(const weir_snapshot *snapshot);
+
 /* Storage for a new savepoint, under a name of its own in `directory`. Its `location` is what -s takes. */
 weir_status weir_savepoint_create(const char *directory, weir_settings settings, weir_storage **out, weir_error *err);
 /* Stores the manifest, which completes the savepoint. A running job calls weir_archive_publish_savepoint instead. */

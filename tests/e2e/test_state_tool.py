@@ -86,6 +86,16 @@ def test_get_asks_a_running_job(weir, state):
     job.stop()
 
 
+def test_a_checkpoint_directory_can_be_read_while_its_job_replaces_checkpoints(weir):
+    source = ROOT / "bench/jobs/totals.c"
+    pace = ("--records", 0, "--keys", 100, "--per-second", 100_000)
+    job = weir.start(source, "--checkpoint-dir", "ck", "--checkpoint-interval", "10ms", "--", *pace)
+    job.wait_until(lambda: "100 keys" in weir.command("state", "check", "ck", status=None).stdout)
+    for _ in range(40):
+        assert "100 keys" in weir.command("state", "check", "ck").stdout
+    job.stop()
+
+
 def test_csv_has_a_row_for_each_key(state):
     result = state("dump", "ck", "--format", "csv")
     assert {row["user"]: Decimal(row["total"]) for row in result.rows} == {user: total_of(user) for user in USERS}
@@ -196,5 +206,5 @@ def test_stored_snapshots_open_and_restore(weir, name):
     assert sorted(found) == sorted(expected)
     before = next(line for line in map(json.loads, expected) if line["key"] == "whale")
     write_events(weir.directory / "more.csv", [("whale", 1, "1", 1, START + 5000)])
-    result = weir.run(JOB, "-s", name, "-n", "--input", "more.csv", "--keep-open", "-p", 3)
+    result = weir.run(JOB, "-s", name, "--input", "more.csv", "--keep-open", "-p", 3)
     assert Decimal(result.rows[0]["total"]) == Decimal(before["state"]["total"]) + 1

@@ -176,6 +176,50 @@ def test_another_job_or_input_needs_s(weir, refusal):
         assert last_result(weir) == ("17.50", "4")
 
 
+def test_a_trial_on_standard_streams_needs_no_n_and_leaves_the_job_alone(weir, refusal):
+    trial = weir.run(weir.job(V1), "-s", "ck", stdin="user,account,amount\nada,x,100\n")
+    assert trial.rows[0]["total"] == "103.50"
+    weir.run(weir.job(V1), *PLACES)
+    assert last_result(weir) == ("7.50", "3")
+
+
+def test_a_function_builds_a_new_state_from_old_ones(weir, refusal):
+    as_list = edit(
+        V1,
+        ("WEIR_VALUE_STATE", "WEIR_LIST_STATE"),
+        ("tally now = weir_get(ctx, kept);", "tally now = {0}; weir_list_each(ctx, kept, each) now = each;"),
+        ("weir_set(", "weir_list_add("),
+    )
+    assert ".retired" in refusal(as_list)
+    renamed = edit(as_list, ('"spend", tally', '"history", tally'))
+    old_state = """
+        WEIR_VALUE_STATE(old, "spend", tally, .retired = true);
+        static void convert(weir_context *ctx) { weir_list_add(ctx, kept, weir_get(ctx, old)); }
+    """
+    migrating = edit(renamed, ("WEIR_KEY(", old_state + "WEIR_KEY("), ("{kept}", "{kept, old}, .migrate = convert"))
+    weir.run(weir.job(migrating), *PLACES)
+    assert last_result(weir) == ("7.50", "3")
+    weir.command("state", "load", "-", "copy", stdin=weir.command("state", "dump", "ck").stdout)
+    add_orders(weir, "3", [("ada", "1")])
+    weir.run(weir.job(renamed), *PLACES, "-s", "copy")
+    assert last_result(weir) == ("8.50", "4")
+
+
+def test_a_damaged_checkpoint_is_named_with_the_way_back(weir):
+    command = (weir.job(V1), *PLACES, "-D", "execution.checkpointing.num-retained=3")
+    for name in "12":
+        add_orders(weir, name, [("ada", name)])
+        weir.run(*command)
+    manifests = sorted((weir.directory / "ck").glob("chk-*/manifest"), key=lambda path: int(path.parent.name[4:]))
+    for manifest in manifests[1:]:
+        manifest.write_bytes(manifest.read_bytes()[:-1])
+    message = weir.run(*command, status=3).stderr
+    assert f"{manifests[-1]} is damaged" in message
+    weir.command(*re.search(r"run: weir (.*)", message)[1].split())
+    weir.run(*command)
+    assert [record["total"] for record in committed(weir.directory / "out")] == ["1", "3"]
+
+
 def test_a_path_with_no_snapshot_is_refused(weir, refusal):
     assert "holds no snapshot" in refusal(V1, "-s", "in")
 

@@ -17,7 +17,7 @@ WEIR_RECORD(operator_facts, (optional(string), key), (optional(string), key_type
             (optional(bool), processing_timers), (optional(string), identity), (optional(bool), is_sink),
             (optional(time), watermark), (optional(bool), advancing), (optional(bytes), progress));
 WEIR_RECORD(state_facts, (string, name), (string, kind), (optional(string), key_type), (string, type),
-            (optional(int64), ttl_ms), (optional(string), ttl_clock));
+            (optional(int64), ttl_ms), (optional(string), ttl_clock), (optional(bool), retired));
 
 /* Leaves out absent fields, and leaves the object open. Returns whether it wrote any. */
 static bool write_fields(const weir_type *type, const void *record, weir_buf *out) {
@@ -80,7 +80,8 @@ void weir_declaration_write(const weir_operator_info *info, weir_buf *out) {
                               some_type(state->key_type, &arena, out),
                               some_type(state->type, &arena, out).value,
                               {state->ttl, state->ttl != 0},
-                              some_text(state->ttl != 0 ? weir_domain_name(state->ttl_clock) : NULL)};
+                              some_text(state->ttl != 0 ? weir_domain_name(state->ttl_clock) : NULL),
+                              if_set(state->retired)};
         if (i != 0) weir_put_u8(out, ',');
         write_fields(WEIR_TYPE(state_facts), &fields, out);
         weir_put_u8(out, '}');
@@ -151,6 +152,7 @@ static weir_status read_state(const weir_json_node *node, weir_arena *arena, wei
         return weir_fail(err, WEIR_BAD_RECORD,
                          "state '%s' needs a key_type if it is a map or broadcast state, and otherwise none",
                          state->name);
+    state->retired = facts.retired.value;
     state->ttl = facts.ttl_ms.value;
     state->ttl_clock = weir_string_is(facts.ttl_clock.value, "event") ? WEIR_EVENT_TIME : WEIR_PROCESSING_TIME;
     if (!facts.ttl_clock.present || weir_string_is(facts.ttl_clock.value, weir_domain_name(state->ttl_clock)))

@@ -94,6 +94,11 @@ static weir_status pack_states(weir_entry_packer *packer, const weir_operator_in
         const weir_state_info *state = info->states, *end = state + info->state_count;
         while (state != end && !weir_string_is(node->key, state->name)) state++;
         if (state == end) return fail_no_state(info, node->key, err);
+        if (state->retired)
+            return weir_fail(
+                err, WEIR_BAD_RECORD,
+                "state '%s' is retired, and holds nothing; to migrate it, load with the job that still uses it",
+                state->name);
         if (weir_state_is_keyed(state->kind) != keyed)
             return weir_fail(err, WEIR_BAD_RECORD, "state '%s' belongs on a line with %s", state->name,
                              keyed ? "an \"instance\"" : "a \"key\"");

@@ -50,7 +50,7 @@ static void print_states(const weir_operator_info *info, const weir_census *cens
         if (state->ttl != 0)
             weir_buf_printf(out, "; TTL %s of %s time", weir_duration_text(state->ttl).text,
                             weir_domain_name(state->ttl_clock));
-        weir_put_u8(out, '\n');
+        weir_buf_printf(out, "%s\n", state->retired ? "; retired" : "");
     }
     for (int domain = WEIR_EVENT_TIME; domain >= WEIR_PROCESSING_TIME; domain--) {
         if (!has_timers[domain]) continue;

@@ -3,13 +3,14 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "base/nearest.h"
 #include "cli/console.h"
 #include "cli/job_file.h"
 #include "runtime/binding.h"
 
-enum { FLUSH_SIZE = 128 << 10 };
+enum { FLUSH_SIZE = 128 << 10, ATTEMPTS = 10 };
 
 static weir_status pass_on(weir_tool *tool, char *const *first, char *const *end, weir_error *err) {
     for (; first != end && *first != NULL; first++)
@@ -53,6 +54,7 @@ static weir_status write_out(weir_tool *tool, weir_error *err) {
     if (tool->out.failed) return weir_out_of_memory(err);
     size_t size = tool->out.size;
     tool->out.size = 0;
+    tool->has_written |= size != 0;
     if (size == 0 || fwrite(tool->out.data, 1, size, stdout) == size) return WEIR_OK;
     return weir_fail(err, WEIR_IO, "cannot write to standard output: %s", strerror(errno));
 }
@@ -61,19 +63,41 @@ weir_status weir_tool_flush(weir_tool *tool, weir_error *err) {
     return tool->out.size >= FLUSH_SIZE || tool->out.failed ? write_out(tool, err) : WEIR_OK;
 }
 
+static void close_snapshots(weir_tool *tool) {
+    for (size_t i = 0; i < WEIR_LENGTH(tool->snapshots); i++) {
+        weir_snapshot_free(tool->snapshots[i]);
+        tool->snapshots[i] = NULL;
+    }
+}
+
+/* A running job may remove the checkpoint that is being read. Its next one serves, unless some output has gone. */
+static weir_status run_on_latest(weir_tool *tool, const weir_tool_spec *spec, weir_error *err) {
+    for (int attempt = 1;; attempt++) {
+        weir_status status = spec->run(tool, err);
+        if (status != WEIR_CORRUPT ||
+            !(weir_snapshot_was_pruned(tool->snapshots[0]) || weir_snapshot_was_pruned(tool->snapshots[1])))
+            return status;
+        if (tool->has_written || attempt == ATTEMPTS)
+            return weir_fail(err, WEIR_IO,
+                             "the job is running, and removed the checkpoint that was being read; take one that stays "
+                             "with `weir savepoint`");
+        close_snapshots(tool);
+        tool->out.size = 0;
+    }
+}
+
 int weir_tool_main(const weir_tool_spec *spec, char *const *argv) {
     weir_tool tool = {0};
     weir_error err;
     weir_status status = parse(&tool, spec, argv, &err);
-    if (status == WEIR_OK) status = spec->run(&tool, &err);
+    if (status == WEIR_OK) status = run_on_latest(&tool, spec, &err);
     /* After a failure, whole lines still go out, and before its message. */
     while (status != WEIR_OK && tool.out.size != 0 && tool.out.data[tool.out.size - 1] != '\n') tool.out.size--;
     weir_error ignored;
     weir_status written = write_out(&tool, status == WEIR_OK ? &err : &ignored);
     if (status != WEIR_OK) (void)fflush(stdout);
     weir_buf_destroy(&tool.out);
-    weir_snapshot_free(tool.snapshots[0]);
-    weir_snapshot_free(tool.snapshots[1]);
+    close_snapshots(&tool);
     weir_config_destroy(&tool.config);
     free((void *)tool.passed_on.items);
     return weir_console_finish(status != WEIR_OK ? status : written, &err);

@@ -19,6 +19,7 @@ typedef struct weir_tool {
     WEIR_VECTOR(char *) passed_on;
     weir_snapshot *snapshots[2];
     weir_buf out; /* For standard output. */
+    bool has_written;
 } weir_tool;
 
 typedef struct weir_tool_spec {
