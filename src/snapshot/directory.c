@@ -62,7 +62,8 @@ weir_status weir_manifest_read(weir_storage *storage, const char *name, weir_man
         if (status == WEIR_OK && ((*out)->job_name == NULL || (*out)->lineage == NULL || (*out)->branch == NULL)) {
             weir_manifest_free(*out);
             *out = NULL;
-            status = weir_fail(err, WEIR_CORRUPT, "it does not say whose it is");
+            status = WEIR_CORRUPT;
+            weir_fail(err, status, "it does not say whose it is");
         }
         if (status != WEIR_OK)
             weir_error_prefix(err, "%s/%s %s", storage->location, name,
@@ -202,13 +203,16 @@ static weir_status open_checkpoint(const weir_directory *directory, uint64_t id,
     weir_status status = weir_directory_manifest(directory, id, &manifest, err);
     if (status == WEIR_OK && (manifest->id != id || manifest->is_savepoint)) {
         weir_manifest_free(manifest);
-        return weir_fail(err, WEIR_CORRUPT, "%s/%s is that of another snapshot", directory->storage->location,
-                         weir_checkpoint_manifest_name(id).text);
+        weir_fail(err, WEIR_CORRUPT, "%s/%s is that of another snapshot", directory->storage->location,
+                  weir_checkpoint_manifest_name(id).text);
+        return WEIR_CORRUPT;
     }
     if (status == WEIR_OK) status = weir_snapshot_new(manifest, directory->storage, false, out, err);
     if (status == WEIR_OK) status = weir_snapshot_check_files(*out, err);
-    if (status == WEIR_CORRUPT && weir_snapshot_was_pruned(*out))
-        status = weir_fail(err, WEIR_NOT_FOUND, "%s has just been replaced by a later checkpoint", (*out)->location);
+    if (status == WEIR_CORRUPT && *out != NULL && weir_snapshot_was_pruned(*out)) {
+        status = WEIR_NOT_FOUND;
+        weir_fail(err, WEIR_NOT_FOUND, "%s has just been replaced by a later checkpoint", (*out)->location);
+    }
     if (status != WEIR_OK) {
         weir_snapshot_free(*out);
         *out = NULL;

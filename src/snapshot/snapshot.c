@@ -34,8 +34,10 @@ static weir_status step_out(weir_storage **storage, weir_settings settings, weir
     weir_storage *inner = *storage;
     *storage = NULL;
     char *path = inner->directory != NULL ? realpath(inner->directory, NULL) : strdup(inner->location);
-    weir_status status = path != NULL ? WEIR_OK : weir_fail(err, WEIR_IO, "cannot resolve %s", inner->location);
-    if (path != NULL) {
+    weir_status status = WEIR_IO;
+    if (path == NULL) {
+        weir_fail(err, status, "cannot resolve %s", inner->location);
+    } else {
         char *slash = strrchr(path, '/');
         if (slash != NULL) slash[slash == path] = '\0';
         status = weir_storage_open(path, settings, storage, err);

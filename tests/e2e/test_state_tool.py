@@ -7,6 +7,7 @@ from collections import Counter
 from decimal import Decimal
 
 import pytest
+
 from driver import ROOT, committed, example
 
 JOB = ROOT / "tests/e2e/jobs/every_kind.c"
@@ -198,13 +199,14 @@ def test_check_finds_a_changed_byte_and_a_missing_file(weir, state):
     assert f"{data.name}, which is missing" in state("check", "ck", status=3).stderr
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in FIXTURES.glob("*") if path.is_dir()))
-def test_stored_snapshots_open_and_restore(weir, name):
+@pytest.mark.parametrize("backend", ["heap", "rocksdb"])
+@pytest.mark.parametrize("name", ["savepoint", "heap-checkpoints", "rocksdb-checkpoints"])
+def test_stored_snapshots_open_and_restore(weir, name, backend):
     shutil.copytree(FIXTURES / name, weir.directory / name)
     expected = (FIXTURES / "keys.jsonl").read_text(encoding="utf-8").splitlines()
     found = [line for line in weir.command("state", "dump", name).stdout.splitlines() if '","key":' in line[:30]]
     assert sorted(found) == sorted(expected)
     before = next(line for line in map(json.loads, expected) if line["key"] == "whale")
     write_events(weir.directory / "more.csv", [("whale", 1, "1", 1, START + 5000)])
-    result = weir.run(JOB, "-s", name, "--input", "more.csv", "--keep-open", "-p", 3)
+    result = weir.run(JOB, "-s", name, "--input", "more.csv", "--keep-open", "-p", 3, "--state-backend", backend)
     assert Decimal(result.rows[0]["total"]) == Decimal(before["state"]["total"]) + 1

@@ -149,7 +149,7 @@ static weir_status dump_row(void *context, weir_slice *slice, weir_error *err) {
 static weir_status dump_table(weir_tool *tool, weir_error *err) {
     table self = {.tool = tool, .options = {.dialect = tool->dialect, .non_finite = true}};
     weir_status status = choose_operator(&self, err);
-    if (status == WEIR_OK) status = lay_out(&self, err);
+    if (status == WEIR_OK && self.info != NULL) status = lay_out(&self, err);
     if (status == WEIR_OK) {
         weir_bytes header = weir_format_header(self.format);
         weir_buf_append(&tool->out, header.data, header.size);

@@ -117,7 +117,8 @@ static weir_status take_of_operator(loader *self, const weir_json_node *line, co
     if (uid == NULL) return weir_out_of_memory(err);
     if (declares != NULL) return declare(self, uid, declares, err);
     weir_operator_info *info = NULL;
-    if (find_operator(self, uid, &info, err) != WEIR_OK) return err->status;
+    weir_status status = find_operator(self, uid, &info, err);
+    if (info == NULL) return status;
     return key != NULL ? take_key(self, info, line, key, err) : take_instance(self, info, line, instance, err);
 }
 
