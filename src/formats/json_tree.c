@@ -42,8 +42,10 @@ weir_status weir_json_tree_parse(weir_json_tree *tree, weir_string text, const w
                                   ? weir_json_walk(tree->parser, text.data, text.size, add_node, &build)
                                   : WEIR_JSON_INVALID;
     if (result == WEIR_JSON_INVALID)
-        return weir_fail(err, WEIR_BAD_RECORD, "'%s' is not one whole JSON object in UTF-8",
-                         weir_excerpt_of(text).text);
+        return weir_fail(
+            err, WEIR_BAD_RECORD,
+            "'%s' is not one whole JSON object in UTF-8; each needs a line of its own, as `jq -c` writes them",
+            weir_excerpt_of(text).text);
     if (build.too_deep) return weir_fail(err, WEIR_BAD_RECORD, "it is nested more than %d deep", WEIR_JSON_DEPTH_MAX);
     if (result != WEIR_JSON_DONE) return weir_out_of_memory(err);
     close_down_to(&build, 0);

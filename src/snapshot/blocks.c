@@ -93,8 +93,8 @@ void weir_block_writer_destroy(weir_block_writer *writer) {
 weir_status weir_data_file_damaged(const weir_snapshot *snapshot, const char *name, const char *problem,
                                    weir_error *err) {
     return weir_fail(err, WEIR_CORRUPT,
-                     "%s/%s %s, so the snapshot at %s cannot be read; put back a copy of the file, or restore from an "
-                     "earlier checkpoint or a savepoint with -s",
+                     "%s/%s %s, so the snapshot at %s cannot be read; put back a copy of the file, or go back to an "
+                     "earlier checkpoint or a savepoint with `weir rewind CHECKPOINT_DIR SNAPSHOT`",
                      snapshot->storage->location, name, problem, snapshot->location);
 }
 

@@ -1,6 +1,7 @@
 #include "snapshot/snapshot.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "snapshot/directory.h"
@@ -53,6 +54,15 @@ weir_status weir_snapshot_open_exactly(const char *location, weir_settings setti
     weir_storage *storage = NULL;
     weir_manifest *manifest = NULL;
     weir_status status = weir_storage_open(location, settings, &storage, err);
+    struct stat file;
+    if (status == WEIR_OK && storage->directory != NULL && stat(storage->directory, &file) == 0 &&
+        !S_ISDIR(file.st_mode)) {
+        status = WEIR_REFUSED;
+        weir_fail(err, status,
+                  "%s is a file, and a snapshot is a directory: the one that holds its manifest. Unpack an "
+                  "archive first, or turn a dump into a savepoint with `weir state load`",
+                  storage->location);
+    }
     if (status == WEIR_OK) status = weir_manifest_read(storage, WEIR_MANIFEST_NAME, &manifest, err);
     if (status == WEIR_OK && !manifest->is_savepoint) status = step_out(&storage, settings, err);
     if (status == WEIR_OK) return weir_snapshot_new(manifest, storage, true, out, err);

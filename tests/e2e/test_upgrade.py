@@ -223,6 +223,7 @@ def test_a_damaged_checkpoint_is_named_with_the_way_back(weir):
 
 def test_a_path_with_no_snapshot_is_refused(weir, refusal):
     assert "holds no snapshot" in refusal(V1, "-s", "in")
+    assert "is a file" in refusal(V1, "-s", "in/1.csv")
 
 
 def test_a_rewind_lists_output_that_will_be_repeated(weir):
