@@ -3,6 +3,7 @@ project(weir VERSION 0.1.0 DESCRIPTION "A stateful stream processor" LANGUAGES C
 
 option(WEIR_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_INSTALL "Add the install and package targets" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_FLINK "Build the bridge to Flink, which needs a JDK and Maven" OFF)
 option(WEIR_WERROR "Treat warnings as errors" OFF)
 set(WEIR_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
@@ -65,6 +66,9 @@ add_executable(weir::cli ALIAS weir)
 target_include_directories(weir PRIVATE src)
 target_link_libraries(weir PRIVATE weir_shared)
 
+if(WEIR_FLINK)
+    add_subdirectory(flink)
+endif()
 if(WEIR_INSTALL)
     include(cmake/install.cmake)
 endif()

@@ -12,6 +12,7 @@ const weir_command *const weir_commands[] = {
     &weir_run_command,
     &weir_test_command,
     &weir_build_command,
+    &weir_package_command,
     &weir_list_command,
     &weir_savepoint_command,
     &weir_checkpoint_command,

@@ -118,18 +118,25 @@ static int spawn(const char **command, pid_t *child) {
     return failure;
 }
 
+weir_status weir_run_tool(const char **command, const char *what, bool *succeeded, weir_error *err) {
+    pid_t child;
+    int outcome = 0, failure = spawn(command, &child);
+    *succeeded = false;
+    if (failure != 0) return weir_fail_errno(err, failure, "cannot run %s '%s'", what, command[0]);
+    if (waitpid(child, &outcome, 0) != child) return weir_fail_errno(err, errno, "cannot wait for %s", what);
+    if (WIFSIGNALED(outcome))
+        return weir_fail(err, WEIR_IO, "%s was ended by a signal: %s", what, strsignal(WTERMSIG(outcome)));
+    *succeeded = WEXITSTATUS(outcome) == 0;
+    return WEIR_OK;
+}
+
 weir_status weir_compiler_run(weir_compiler *compiler, const char *output, const char *rule_file, weir_error *err) {
     const char *ending[] = {"-o", output, rule_file != NULL ? "-MD" : NULL, "-MT", "job", "-MF", rule_file, NULL};
     if (!weir_vector_reserve(&compiler->command, WEIR_LENGTH(ending))) return weir_out_of_memory(err);
     const char **command = compiler->command.items;
     memcpy(command + compiler->command.count, ending, sizeof ending);
 
-    pid_t child;
-    int outcome, failure = spawn(command, &child);
-    if (failure != 0) return weir_fail_errno(err, failure, "cannot run the compiler '%s'", command[0]);
-    if (waitpid(child, &outcome, 0) != child) return weir_fail_errno(err, errno, "cannot wait for the compiler");
-    if (WIFSIGNALED(outcome))
-        return weir_fail(err, WEIR_IO, "the compiler was ended by a signal: %s", strsignal(WTERMSIG(outcome)));
-    if (WEXITSTATUS(outcome) != 0) return weir_fail(err, WEIR_USAGE, "'%s' does not compile", compiler->source);
-    return WEIR_OK;
+    bool succeeded;
+    if (weir_run_tool(command, "the compiler", &succeeded, err) != WEIR_OK) return err->status;
+    return succeeded ? WEIR_OK : weir_fail(err, WEIR_USAGE, "'%s' does not compile", compiler->source);
 }

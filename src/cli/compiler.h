@@ -24,4 +24,7 @@ void weir_compiler_destroy(weir_compiler *compiler);
  * names every file that was read. WEIR_USAGE if the job does not compile. */
 weir_status weir_compiler_run(weir_compiler *compiler, const char *output, const char *rule_file, weir_error *err);
 
+/* Runs `command`, which ends with NULL, with its output on standard error. `what` names it in messages. */
+weir_status weir_run_tool(const char **command, const char *what, bool *succeeded, weir_error *err);
+
 #endif

@@ -14,6 +14,7 @@ typedef struct weir_run_config {
     const char *job_path; /* NULL if none was given. */
     weir_restart_policy restart;
     const char *savepoint_dir;
+    const char *target;
     const char *listen;
     const char *token_file;
     const char *report;

@@ -140,6 +140,8 @@ const weir_option weir_config_options[] = {
     {.name = "keep-open", SETS(weir_set_switch, run.keep_open),
      .help = "At the end of input, leave event-time timers and windows for the next run."},
 
+    {.name = "target", .letter = 't', .value = "flink://HOST:PORT", SETS(weir_set_text, target),
+     .help = "Package the job, and run it on the Flink cluster that has its REST API there."},
     {.name = "parallelism", .letter = 'p', .value = "N", .key = "parallelism.default",
      SETS(set_parallelism, run.parallelism),
      .help = "Worker threads. It may change between runs. Default: 1."},

@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "cli/job_cache.h"
 #include "cli/job_file.h"
+#include "cli/package.h"
 #include "cli/supervisor.h"
 
 static void name_ignored_keys(const weir_run_config *config) {
@@ -43,11 +44,10 @@ static int run_job(const weir_job_definition *linked, char *const *argv) {
     weir_run_config config;
     weir_error err;
     weir_status status = weir_config_parse(&config, argv, &err);
-    if (status == WEIR_OK) {
-        name_ignored_keys(&config);
-        status = find_job(&config, linked, &err);
-    }
-    int exit_status = status == WEIR_OK ? weir_supervise(&config) : weir_console_fail(&err);
+    if (status == WEIR_OK) name_ignored_keys(&config);
+    bool is_local = config.target == NULL;
+    if (status == WEIR_OK) status = is_local ? find_job(&config, linked, &err) : weir_submit(&config, argv, &err);
+    int exit_status = status == WEIR_OK && is_local ? weir_supervise(&config) : weir_console_finish(status, &err);
     weir_config_destroy(&config);
     return exit_status;
 }

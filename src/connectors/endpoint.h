@@ -12,6 +12,7 @@
 typedef struct weir_io_options {
     weir_format_options format;
     bool follow;
+    bool on_cluster;             /* Each instance is in a process of its own. */
     weir_settings skip_files;    /* In `value`: files that count as read, if they would stop the job. */
     weir_settings new_files;     /* Likewise, but these are read from their start. */
     uint64_t roll_size;          /* A directory's output waits until it has this many bytes, */

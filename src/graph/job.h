@@ -100,6 +100,7 @@ struct weir_job {
     weir_node *sources[WEIR_SOURCES_MAX];
     uint32_t source_count;
     weir_node *rejects;
+    bool on_cluster;    /* Its stages must then be the same at any parallelism. */
     bool uses_calendar; /* In event time, so the zone of its inputs' times matters. */
     weir_stream *streams;
     struct weir_argument *arguments;

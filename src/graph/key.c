@@ -117,7 +117,8 @@ static const void *value_of(const weir_key_selector *key, weir_context *ctx, con
     const weir_function *function = key->options.function;
     if (function != NULL) {
         void *result = weir_scratch(ctx, function->out->size);
-        if (result != NULL) function->call(ctx, record, result);
+        if (result == NULL) return NULL;
+        function->call(ctx, record, result);
         if (ctx->failed) return NULL;
         record = result;
     }

@@ -40,7 +40,7 @@ static void gather_rejects(weir_plan *plan, weir_job *job, weir_node *rejects) {
 }
 
 static void place(weir_plan *plan, weir_job *job, weir_node *node) {
-    if (node->sink.single && plan->parallelism > 1)
+    if (node->sink.single && (plan->parallelism > 1 || job->on_cluster))
         for (weir_edge *edge = node->ins; edge != NULL; edge = edge->next_in) edge->route = WEIR_ROUTE_GATHER;
     if (is_fused(plan, node)) {
         node->stage = node->ins != NULL ? node->ins->from.node->stage : 0;
@@ -163,6 +163,10 @@ bool weir_node_is_saved(const weir_node *node) {
 }
 
 weir_status weir_plan_declare(const weir_plan *plan, weir_manifest **out, weir_error *err) {
+    return weir_plan_declare_stage(plan, WEIR_ALL_STAGES, out, err);
+}
+
+weir_status weir_plan_declare_stage(const weir_plan *plan, int stage, weir_manifest **out, weir_error *err) {
     weir_status status = weir_manifest_new(out, err);
     if (status != WEIR_OK) return status;
     weir_manifest *manifest = *out;
@@ -170,7 +174,8 @@ weir_status weir_plan_declare(const weir_plan *plan, weir_manifest **out, weir_e
     manifest->parallelism = plan->parallelism;
     bool whole = manifest->job_name != NULL;
     for (uint32_t i = 0; whole && i < plan->job->node_count; i++)
-        if (weir_node_is_saved(plan->job->nodes[i]))
+        if (weir_node_is_saved(plan->job->nodes[i]) &&
+            (stage == WEIR_ALL_STAGES || plan->job->nodes[i]->stage == (uint32_t)stage))
             whole = weir_manifest_add(manifest, &plan->job->nodes[i]->info) != NULL;
     if (whole) return WEIR_OK;
     weir_manifest_free(manifest);

@@ -36,9 +36,19 @@ typedef struct weir_plan {
 weir_status weir_plan_new(weir_job *job, uint32_t parallelism, weir_settings columns, const weir_plan **out,
                           weir_error *err);
 
+/* Behind a gather, the sending workers have encoded the records, which come as weir_bytes. */
+static inline bool weir_sink_takes_encoded(const weir_node *node) {
+    return node->sink.encode != NULL && node->sink.writer == NULL && node->ins != NULL &&
+           node->ins->route == WEIR_ROUTE_GATHER;
+}
+
 /* Whether snapshots hold anything of this node. */
 bool weir_node_is_saved(const weir_node *node);
 /* A manifest of the job's name and saved operators, with no data. */
 weir_status weir_plan_declare(const weir_plan *plan, weir_manifest **out, weir_error *err);
+
+enum { WEIR_ALL_STAGES = -1 };
+/* Likewise, for the operators of one stage. */
+weir_status weir_plan_declare_stage(const weir_plan *plan, int stage, weir_manifest **out, weir_error *err);
 
 #endif

@@ -155,6 +155,7 @@ weir_status weir_bind_job(const weir_run_options *options, weir_bound_job *bound
     weir_status status = weir_job_new(options->job, options->arguments, &bound->job, err);
     if (status != WEIR_OK) return status;
     weir_job *job = bound->job;
+    job->on_cluster = options->io.on_cluster;
     if (options->rejects != NULL) weir_job_add_rejects(job);
     bound->endpoints = weir_job_alloc(job, job->node_count * sizeof *bound->endpoints);
     if (job->error.status != WEIR_OK) return (*err = job->error).status;

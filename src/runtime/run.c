@@ -9,7 +9,7 @@
 #include "runtime/coordinator.h"
 #include "runtime/lookup.h"
 
-enum { DEFAULT_INTERVAL_MS = 10000, DEFAULT_OUTAGE_MS = 600000, DEFAULT_REJECT_LIMIT = 90 };
+enum { DEFAULT_INTERVAL_MS = 10000, DEFAULT_OUTAGE_MS = 600000 };
 
 struct weir_run {
     weir_bell bell; /* The coordinator's. */
@@ -95,7 +95,7 @@ static weir_status lend_environment(weir_run *run, weir_error *err) {
         .lineage = run->start.lineage,
         .keep_open = options->keep_open,
         .hold_watermarks = options->hold_watermarks,
-        .reject_limit = options->reject_limit != 0 ? options->reject_limit : DEFAULT_REJECT_LIMIT,
+        .reject_limit = options->reject_limit,
     };
     bool is_durable = run->storage != NULL && !options->checkpoints_in_memory;
     weir_bind_history(&run->bound, is_durable ? run->storage->location : NULL, run->start.replaced_lineage,

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "snapshot/directory.h"
+#include "snapshot/parts.h"
 
 enum { SEARCHED_FILES_MAX = 10000, OPEN_ATTEMPTS = 20 };
 
@@ -64,6 +65,7 @@ weir_status weir_snapshot_open_exactly(const char *location, weir_settings setti
                   storage->location);
     }
     if (status == WEIR_OK) status = weir_manifest_read(storage, WEIR_MANIFEST_NAME, &manifest, err);
+    if (status == WEIR_NOT_FOUND && storage != NULL) status = weir_parts_read(storage, &manifest, err);
     if (status == WEIR_OK && !manifest->is_savepoint) status = step_out(&storage, settings, err);
     if (status == WEIR_OK) return weir_snapshot_new(manifest, storage, true, out, err);
     weir_manifest_free(manifest);
@@ -196,7 +198,8 @@ weir_status weir_snapshot_check_files(const weir_snapshot *snapshot, weir_error 
         files.sizes = calloc(files.names.names.count + 1, sizeof(uint64_t));
     weir_status status = files.sizes == NULL
                              ? weir_out_of_memory(err)
-                             : snapshot->storage->ops->list(snapshot->storage, "data/", note_size, &files, err);
+                             : snapshot->storage->ops->list(snapshot->storage, manifest->is_savepoint ? "" : "data/",
+                                                            note_size, &files, err);
     for (size_t i = 0; status == WEIR_OK && i < manifest->operators.count; i++) {
         const weir_operator_info *info = &manifest->operators.items[i];
         for (size_t j = 0; status == WEIR_OK && j < info->tables.count; j++)

@@ -17,21 +17,15 @@ static bool barrier_can_go(const weir_pipeline *pipeline) {
 static weir_status start_barrier(weir_pipeline *pipeline, uint32_t worker, weir_error *err) {
     const weir_barrier *barrier = &pipeline->barrier;
     weir_manifest *snapshot;
-    weir_status status = weir_manifest_new(&snapshot, err);
+    weir_status status = weir_barrier_manifest(pipeline->environment, barrier, &snapshot, err);
     if (status != WEIR_OK) return status;
-    snapshot->id = barrier->request.id;
-    snapshot->is_savepoint = barrier->request.is_savepoint;
-    snapshot->created = weir_clock_now(&pipeline->environment->clock);
-    snapshot->job_name = pipeline->plan->job->definition->name;
-    snapshot->lineage = pipeline->environment->lineage;
-    snapshot->key_groups = pipeline->environment->key_groups;
-    snapshot->parallelism = pipeline->plan->parallelism;
     status = weir_feed_snapshot(pipeline->feed, barrier->request.id, barrier->repeats, snapshot, err);
 
     pthread_mutex_lock(&pipeline->lock);
     pipeline->snapshot = snapshot;
     snapshot->time_ended = weir_watermarks_time_ended(pipeline->watermarks);
-    if (status == WEIR_OK && barrier->is_last) status = weir_judge_rejects(pipeline, pipeline->feed_ended, err);
+    if (status == WEIR_OK && barrier->is_last && pipeline->feed_ended)
+        status = weir_reject_rate_end(&pipeline->rejects, pipeline->environment, err);
     if (status == WEIR_OK)
         status = weir_progress_save(pipeline->plan, pipeline->watermarks, pipeline->queue, snapshot, err);
     if (status == WEIR_OK) status = weir_issue_barrier(pipeline, worker, err);

@@ -7,8 +7,15 @@
 #include "graph/plan.h"
 #include "snapshot/snapshot.h"
 
+/* The one part of a job that a host runs in one place. */
+typedef struct weir_hosted_part {
+    uint32_t stage;
+    uint32_t subtask;
+} weir_hosted_part;
+
 typedef struct weir_environment {
     const weir_plan *plan;
+    const weir_hosted_part *hosted; /* NULL if the whole job runs here. */
     uint32_t key_groups;
     weir_clock clock;
     weir_logger logger;
@@ -19,7 +26,7 @@ typedef struct weir_environment {
     bool keep_open;        /* End of input does not end event time. */
     bool hold_watermarks;  /* As if every source had `hold_until_end`. */
     bool any_timestamp;    /* None counts as too far ahead of the clock. */
-    uint32_t reject_limit; /* The job stops when more than this percentage of records is rejected. */
+    uint32_t reject_limit; /* The job stops when more than this percentage of records is rejected. 0: 90. */
 } weir_environment;
 
 #endif

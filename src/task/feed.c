@@ -26,14 +26,22 @@ static uint64_t find_broadcast_only(const weir_job *job) {
     return sources;
 }
 
+/* A hosted subtask has its own instance of each source, or none: sources with only one are all on subtask 0. */
 static weir_status add_instances(weir_feed *feed, uint32_t source, weir_error *err) {
-    uint32_t count = feed->running[source] = instances_of(feed->workspace.environment, source);
-    if (!weir_vector_push(&feed->news[source].before, (weir_split_event){WEIR_SOURCE_OPENED, count, 0}))
-        return weir_out_of_memory(err);
-    weir_status status = WEIR_OK;
-    for (uint32_t subtask = 0; status == WEIR_OK && subtask < count; subtask++)
+    const weir_hosted_part *hosted = feed->workspace.environment->hosted;
+    uint32_t count = instances_of(feed->workspace.environment, source);
+    weir_status status = weir_vector_push(&feed->news[source].before, (weir_split_event){WEIR_SOURCE_OPENED, count, 0})
+                             ? WEIR_OK
+                             : weir_out_of_memory(err);
+    for (uint32_t subtask = 0; status == WEIR_OK && subtask < count; subtask++) {
+        if (hosted != NULL && hosted->subtask != subtask) continue;
+        feed->running[source]++;
         status = weir_source_instance_init(&feed->instances[feed->count++], source, subtask, count, &feed->workspace,
                                            &feed->news[source], err);
+    }
+    if (feed->running[source] == 0 &&
+        !weir_vector_push(&feed->news[source].before, (weir_split_event){WEIR_SOURCE_DRAINED, 0, 0}))
+        return weir_out_of_memory(err);
     return status;
 }
 

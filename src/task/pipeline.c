@@ -145,7 +145,7 @@ weir_pipeline_status weir_pipeline_observe(weir_pipeline *pipeline) {
         .input_ended = pipeline->feed_ended && !pipeline->must_drain && weir_is_quiet(pipeline),
         .snapshot_done = pipeline->phase == WEIR_BARRIER_ISSUED && pipeline->shares_left == 0,
         .concluding = pipeline->conclusions_left != 0,
-        .records_rejected = pipeline->rejected,
+        .records_rejected = pipeline->rejects.total,
     };
     for (uint32_t i = 0; i < pipeline->plan->parallelism; i++) {
         const weir_worker *worker = &pipeline->workers[i];

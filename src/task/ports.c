@@ -10,14 +10,9 @@ static void fail_for_memory(weir_operator *op) {
 
 /* Into operators */
 
-/* Behind a gather, the sending workers have encoded the records. */
-static bool takes_encoded(const weir_node *sink) {
-    return sink->sink.writer == NULL && sink->ins != NULL && sink->ins->route == WEIR_ROUTE_GATHER;
-}
-
 static void receive_in_sink(weir_operator *op, const void *record) {
     const weir_sink *sink = &op->node->sink;
-    if (takes_encoded(op->node)) {
+    if (weir_sink_takes_encoded(op->node)) {
         const weir_bytes *encoded = record;
         weir_buf_append(&op->output, encoded->data, encoded->size);
     } else if (sink->writer == NULL) {
@@ -253,7 +248,7 @@ static void emit_to_all(weir_collector *collector, const void *record) {
 static void choose_emit(weir_port *port) {
     const weir_node *to = port->edge->to;
     if (port->edge->exchange >= 0) {
-        port->collector.emit = takes_encoded(to) ? emit_encoded_to_exchange : emit_to_exchange;
+        port->collector.emit = weir_sink_takes_encoded(to) ? emit_encoded_to_exchange : emit_to_exchange;
     } else if (to->kind == WEIR_NODE_SINK && to->sink.writer == NULL) {
         port->collector.emit = emit_to_encoder;
     } else if (to->kind == WEIR_NODE_SINK && !port->stage->undoable) {
@@ -267,7 +262,9 @@ static void choose_emit(weir_port *port) {
 /* With rejects on, each record has to reach its state alone, so that it can fail alone. */
 static bool add_combining(weir_port *port) {
     const weir_combiner *combiner = port->edge->to->combiner;
-    if (combiner == NULL || port->stage->undoable) return true;
+    /* On a cluster, an idle sender's watermark may be behind the receiver's, so it cannot tell what is late. */
+    bool may_be_late = port->stage->workspace->environment->hosted != NULL && port->edge->to->options.late != NULL;
+    if (combiner == NULL || port->stage->undoable || may_be_late) return true;
     port->combining = weir_arena_zeroed(&port->stage->memory, 1, sizeof *port->combining + combiner->type->size);
     if (port->combining != NULL) port->combining->has_strings = weir_type_has_strings(combiner->type);
     return port->combining != NULL;

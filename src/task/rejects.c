@@ -43,13 +43,23 @@ static void locate_timer(const weir_stage *stage, const weir_entry *timer, weir_
     weir_value_print(node->key->type, key, place);
 }
 
+static void locate_from_afar(const weir_round *round, const weir_entry *entry, weir_buf *place) {
+    uint32_t number = entry->ordinal >> 1;
+    if (number == 0) weir_buf_printf(place, "a timer's output");
+    if (number > 1) weir_buf_printf(place, "%u records after ", number - 1);
+    if (number > 0) weir_buf_printf(place, WEIR_STRING_FORMAT, WEIR_STRING_ARGS(round->origin));
+}
+
 void weir_stage_locate(const weir_stage *stage, weir_buf *place, weir_buf *text) {
     const weir_round *round = stage->round;
     const weir_entry *origin = stage->cause;
     while (origin != NULL && origin->cause != NULL) origin = origin->cause;
-    if (origin != NULL && origin->record == NULL) {
-        locate_timer(stage, origin, place);
-        if (stage->cause != origin && stage->head->node->kind == WEIR_NODE_OPERATOR)
+    if (origin != NULL && (origin->record == NULL || round->chunk == NULL)) {
+        if (origin->record == NULL)
+            locate_timer(stage, origin, place);
+        else
+            locate_from_afar(round, origin, place);
+        if (stage->cause->record != NULL && stage->head->node->kind == WEIR_NODE_OPERATOR)
             weir_value_print(stage->head->node->functions[weir_entry_input(stage->cause)]->in, stage->cause->record,
                              text);
         return;

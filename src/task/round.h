@@ -29,6 +29,7 @@ typedef struct weir_round {
     weir_chunk *chunk; /* NULL if it has no records. */
     size_t first;      /* The chunk's record at position 1. */
     uint32_t count;
+    weir_string origin; /* On a cluster, in place of the chunk: where its first record came from. */
     /* By timeline, `count` + 1 each: the watermark at the start, and after each position. */
     WEIR_VECTOR(weir_time) watermarks;
     size_t watermark_stride;

@@ -2,11 +2,7 @@
 #include <weir/arithmetic.h>
 
 #include "base/error.h"
-#include "base/units.h"
 #include "task/schedule.h"
-
-/* The share of rejects is judged over so many records, and over fewer at the start and in a short run. */
-enum { JUDGED_RECORDS = 10000, FIRST_JUDGED_RECORDS = 1000, FEWEST_JUDGED_RECORDS = 10 };
 
 static void free_slot(weir_slot *slot) {
     weir_round_destroy(&slot->round);
@@ -171,34 +167,15 @@ bool weir_is_quiet(const weir_pipeline *pipeline) {
            !weir_watermarks_storming(pipeline->watermarks) && !has_timers_left(pipeline);
 }
 
-weir_status weir_judge_rejects(weir_pipeline *pipeline, bool at_end, weir_error *err) {
-    uint64_t read = pipeline->recent_read, rejected = WEIR_MIN(pipeline->recent_rejected, read);
-    uint64_t enough = pipeline->rate_was_judged ? JUDGED_RECORDS
-                      : at_end                  ? FEWEST_JUDGED_RECORDS
-                                                : FIRST_JUDGED_RECORDS;
-    if (read < enough) return WEIR_OK;
-    pipeline->rate_was_judged = true;
-    pipeline->recent_read = pipeline->recent_rejected = 0;
-    if (rejected * 100 <= read * pipeline->environment->reject_limit) return WEIR_OK;
-    return weir_fail(err, WEIR_BAD_RECORD,
-                     "%s of the last %s records were rejected, which looks like the wrong input or a fault in the job. "
-                     "Run it without --rejects to see the first cause, or pass --reject-limit 100 to go on regardless",
-                     weir_count_text(rejected).text, weir_count_text(read).text);
-}
-
 static weir_status retire_finished(weir_pipeline *pipeline, weir_error *err) {
     weir_status status = WEIR_OK;
     while (status == WEIR_OK && weir_in_flight(pipeline) > 0) {
         weir_slot *slot = pipeline->ring[pipeline->retired % WEIR_RING_SIZE];
         if (atomic_load(&slot->users) != 0) break;
-        uint32_t rejected = atomic_load(&slot->round.rejected);
-        pipeline->rejected += rejected;
-        pipeline->recent_rejected += rejected;
-        pipeline->recent_read += slot->round.count;
+        status = weir_reject_rate_add(&pipeline->rejects, &slot->round, pipeline->environment, err);
         if (slot->round.chunk != NULL) drop_chunk(pipeline, slot->round.chunk);
         return_slot(pipeline, slot);
         pipeline->retired++;
-        status = weir_judge_rejects(pipeline, false, err);
     }
     return status;
 }

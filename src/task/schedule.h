@@ -9,6 +9,7 @@
 #include <pthread.h>
 
 #include "task/pipeline.h"
+#include "task/reject_rate.h"
 #include "task/watermarks.h"
 
 enum { WEIR_RING_SIZE = 64, WEIR_NO_WORKER = -1 };
@@ -78,10 +79,7 @@ struct weir_pipeline {
     bool completed;
     bool commits;
 
-    uint64_t rejected;
-    uint64_t recent_read;
-    uint64_t recent_rejected;
-    bool rate_was_judged;
+    weir_reject_rate rejects;
 
     /* A bad record lets the rounds up to its own finish, in case they hold an earlier one. Other failures stop all. */
     _Atomic uint64_t stop_round; /* Rounds from this one on are not run. */
@@ -108,7 +106,6 @@ void weir_enqueue(weir_pipeline *pipeline, weir_chunk *chunk);
 bool weir_is_quiet(const weir_pipeline *pipeline);
 /* Without the lock: `users` stages have passed the round. */
 void weir_pass_round(weir_pipeline *pipeline, weir_slot *slot, uint32_t worker, uint32_t users);
-weir_status weir_judge_rejects(weir_pipeline *pipeline, bool at_end, weir_error *err);
 void weir_free_rounds(weir_pipeline *pipeline);
 
 /* cutting.c. Without the lock: reads a chunk and decodes it, or starts a barrier. Returns whether it did anything. */

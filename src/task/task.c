@@ -24,9 +24,15 @@ struct weir_task {
     weir_error snapshot_error;
 };
 
+static bool runs_here(const weir_task *task, const weir_node *node) {
+    const weir_hosted_part *hosted = task->workspace.environment->hosted;
+    return node != NULL && (hosted == NULL || hosted->stage == node->stage);
+}
+
 /* A single sink lives on worker 0. Other workers have only a context for encoding. */
 static bool is_instance(const weir_task *task, const weir_node *node) {
-    return node->kind != WEIR_NODE_SOURCE && (task->subtask == 0 || (!node->sink.single && node != task->job->rejects));
+    return node->kind != WEIR_NODE_SOURCE && runs_here(task, node) &&
+           (task->subtask == 0 || (!node->sink.single && node != task->job->rejects));
 }
 
 static weir_status add_operator(weir_task *task, const weir_node *node, weir_error *err) {
@@ -62,7 +68,7 @@ static weir_status lay_out_stage(weir_task *task, uint32_t index, const uint8_t 
         .runs = weir_arena_zeroed(&task->memory, (size_t)plan->exchange_count * task->plan->parallelism + 1,
                                   sizeof(weir_entries)),
         .undoable = plan->rejects_exchange >= 0,
-        .has_rows = head != NULL && weir_node_has_keyed_state(head),
+        .has_rows = runs_here(task, head) && weir_node_has_keyed_state(head),
         .refuses_late = head != NULL && weir_node_uses_event_time(head) && !head->options.accept_late,
         .advancing = saved != NULL && saved->advancing && head->info.event_timers,
         .pace = 1,
@@ -100,7 +106,7 @@ weir_status weir_task_new(const weir_environment *environment, uint32_t subtask,
     task->job = environment->plan->job;
     task->subtask = subtask;
     store.subtask = subtask;
-    store.stores = task->plan->parallelism;
+    store.stores = environment->hosted != NULL ? 1 : task->plan->parallelism;
     store.key_groups = environment->key_groups;
     store.range = weir_groups_of(subtask, environment->key_groups, task->plan->parallelism);
     weir_status status = weir_store_new(&store, &task->workspace.store, err);
@@ -150,7 +156,7 @@ weir_status weir_task_close(weir_task *task, weir_error *err) {
     return status == WEIR_OK ? weir_deferrals_check(task->workspace.deferrals, err) : status;
 }
 
-static void end_snapshot(weir_task *task, bool completed) {
+void weir_task_conclude(weir_task *task, bool completed) {
     if (task->store_is_writing) weir_store_snapshot_end(task->workspace.store, completed);
     task->store_is_writing = false;
     weir_manifest_free(task->share);
@@ -159,7 +165,7 @@ static void end_snapshot(weir_task *task, bool completed) {
 
 void weir_task_free(weir_task *task) {
     if (task == NULL) return;
-    end_snapshot(task, false);
+    weir_task_conclude(task, false);
     for (uint32_t i = 0; task->operators != NULL && i < task->job->node_count; i++)
         weir_operator_destroy(&task->operators[i]);
     for (uint32_t i = 0; task->stages != NULL && i < task->plan->stage_count; i++) {
@@ -230,7 +236,7 @@ weir_time weir_task_next_timer(const weir_task *task) {
     weir_time next = WEIR_TIME_MAX;
     for (uint32_t i = 1; i < task->plan->stage_count; i++) {
         const weir_operator *head = task->stages[i].head;
-        if (head->node->info.processing_timers)
+        if (task->stages[i].has_rows && head->node->info.processing_timers)
             next = weir_int64_min(next, weir_states_next_timer(head->call.states, WEIR_PROCESSING_TIME));
     }
     return next;
@@ -285,6 +291,21 @@ static weir_status save_operators(weir_task *task, weir_error *err) {
     return WEIR_OK;
 }
 
+weir_status weir_barrier_manifest(const weir_environment *environment, const weir_barrier *barrier, weir_manifest **out,
+                                  weir_error *err) {
+    weir_status status = weir_manifest_new(out, err);
+    if (status != WEIR_OK) return status;
+    weir_manifest *manifest = *out;
+    manifest->id = barrier->request.id;
+    manifest->is_savepoint = barrier->request.is_savepoint;
+    manifest->created = weir_clock_now(&environment->clock);
+    manifest->job_name = environment->plan->job->definition->name;
+    manifest->lineage = environment->lineage;
+    manifest->key_groups = environment->key_groups;
+    manifest->parallelism = environment->plan->parallelism;
+    return WEIR_OK;
+}
+
 weir_status weir_task_barrier(weir_task *task, const weir_barrier *barrier, weir_error *err) {
     task->barrier = *barrier;
     task->workspace.checkpoint_is_last = barrier->is_last || barrier->request.is_savepoint;
@@ -319,9 +340,12 @@ weir_status weir_task_snapshot_step(weir_task *task, weir_progress *progress, co
     return err->status;
 }
 
-weir_status weir_task_conclude(weir_task *task, bool completed, bool commits, weir_error *err) {
-    end_snapshot(task, completed);
-    return commits ? commit(task, task->barrier.request.id, false, err) : WEIR_OK;
+const weir_manifest *weir_task_share(const weir_task *task) {
+    return task->share;
+}
+
+weir_status weir_task_commit(weir_task *task, uint64_t id, weir_error *err) {
+    return commit(task, id, false, err);
 }
 
 /* Looking in */
@@ -357,13 +381,19 @@ weir_task_stats weir_task_measure(const weir_task *task) {
         stats.backlog = WEIR_MAX(stats.backlog, op->backlog);
         if (op->node->kind == WEIR_NODE_SOURCE) stats.records_read += op->records_in;
         if (op->node->kind == WEIR_NODE_SINK && op->node != task->job->rejects) stats.records_written += op->records_in;
-        if (weir_node_has_keyed_state(op->node)) stats.keys += weir_states_key_count(op->call.states);
+        if (runs_here(task, op->node) && weir_node_has_keyed_state(op->node))
+            stats.keys += weir_states_key_count(op->call.states);
     }
     return stats;
 }
 
 const weir_operator *weir_task_operator(const weir_task *task, const weir_node *node) {
     return &task->operators[node->index];
+}
+
+void weir_task_locate(weir_task *task, const weir_chunk *chunk, size_t number, weir_buf *place, weir_buf *text) {
+    weir_chunk_locate(chunk, &task->operators[task->job->sources[chunk->source]->index], number, place, text);
+    weir_arena_rewind(&task->workspace.scratch);
 }
 
 bool weir_task_describe_position(const weir_task *task, weir_buf *out) {

@@ -43,14 +43,21 @@ typedef struct weir_barrier {
     bool repeats; /* Nothing was read since the last one, which had this id, so connectors are not told. */
 } weir_barrier;
 
+/* A manifest with no operators yet, whose names are the environment's. */
+weir_status weir_barrier_manifest(const weir_environment *environment, const weir_barrier *barrier, weir_manifest **out,
+                                  weir_error *err);
 /* When all stages have done all rounds before the barrier. Rounds may go on straight after. */
 weir_status weir_task_barrier(weir_task *task, const weir_barrier *barrier, weir_error *err);
 /* Writes a slice of the snapshot. A failure ends only the snapshot. Once done, `*share` is the task's until it
  * concludes. */
 weir_status weir_task_snapshot_step(weir_task *task, weir_progress *progress, const weir_manifest **share,
                                     weir_error *err);
-/* Ends the snapshot. With `commit`, sinks publish what they prepared up to it. */
-weir_status weir_task_conclude(weir_task *task, bool completed, bool commit, weir_error *err);
+/* The share as far as it is written: straight after the barrier, all but its tables. */
+const weir_manifest *weir_task_share(const weir_task *task);
+/* Ends the snapshot, if there is one. Unless it `completed`, its changes join the next. */
+void weir_task_conclude(weir_task *task, bool completed);
+/* Has sinks publish what they prepared up to that checkpoint. */
+weir_status weir_task_commit(weir_task *task, uint64_t id, weir_error *err);
 
 /* Makes a context on which the state calls reach `key`, or only operator state if that is NULL. It is valid until
  * weir_task_leave, which reports any call that failed. The key must be in this task's groups. */
@@ -69,6 +76,8 @@ typedef struct weir_task_stats {
 weir_task_stats weir_task_measure(const weir_task *task);
 const weir_operator *weir_task_operator(const weir_task *task, const weir_node *node);
 
+/* Appends where a chunk's record came from, and its text. */
+void weir_task_locate(weir_task *task, const weir_chunk *chunk, size_t number, weir_buf *place, weir_buf *text);
 /* Appends the operator and record that weir_task_run is at. False if it is at none. */
 bool weir_task_describe_position(const weir_task *task, weir_buf *out);
 

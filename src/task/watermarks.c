@@ -141,6 +141,7 @@ static survey look_at(const weir_watermarks *watermarks, uint64_t sources, const
 /* Time ends only where that does something, so that other jobs, and one that has read nothing yet, can be run again. */
 static weir_time combined(const weir_watermarks *watermarks, uint32_t index) {
     survey seen = look_at(watermarks, watermarks->plan->timelines[index], NULL);
+    if (seen.all_ended && watermarks->environment->hosted != NULL) return WEIR_TIME_MAX; /* Other subtasks decide. */
     if (seen.all_ended) return watermarks->plan->has_event_timers && seen.any_record ? WEIR_TIME_MAX : WEIR_TIME_MIN;
     return seen.any_counts ? seen.least : seen.most;
 }
@@ -187,13 +188,13 @@ static weir_time highest_in(const weir_round *round, size_t offset, weir_time hi
     return highest;
 }
 
-static weir_status refuse_after_end(const weir_node *source, weir_error *err) {
+weir_status weir_refuse_after_end(const weir_node *node, weir_error *err) {
     return weir_fail(err, WEIR_REFUSED,
                      "'%s' has new records, but an earlier run reached the end of its input and fired all event-time "
                      "timers and windows, "
                      "so results would be split or repeated. Start over with --fresh, and add --keep-open if more "
                      "input is to follow",
-                     weir_node_name(source));
+                     weir_node_name(node));
 }
 
 static weir_status admit_records(weir_watermarks *watermarks, const weir_time *horizons, weir_round *round,
@@ -212,7 +213,7 @@ static weir_status admit_records(weir_watermarks *watermarks, const weir_time *h
             for (uint32_t position = 1; position <= round->count; position++) steps[position] = steps[0];
             continue;
         }
-        if (line->current == WEIR_TIME_MAX) return refuse_after_end(node, err);
+        if (line->current == WEIR_TIME_MAX) return weir_refuse_after_end(node, err);
         line->others = part->active ? look_at(watermarks, sources, part).least : WEIR_TIME_MIN;
         uint32_t calm = step_through(source, *part, line, horizons[i], round, node->timestamp->offset, steps);
         if (calm == round->count) continue;
@@ -289,6 +290,11 @@ weir_time weir_watermarks_lead(const weir_watermarks *watermarks, uint32_t sourc
     return lead != WEIR_TIME_MAX ? lead : WEIR_TIME_MIN;
 }
 
+bool weir_watermarks_idle(const weir_watermarks *watermarks, uint32_t timeline) {
+    survey seen = look_at(watermarks, watermarks->plan->timelines[timeline], NULL);
+    return !seen.all_ended && !seen.any_counts;
+}
+
 bool weir_watermarks_time_ended(const weir_watermarks *watermarks) {
     for (uint32_t i = 0; i < watermarks->plan->timeline_count; i++)
         if (watermarks->timelines[i].target == WEIR_TIME_MAX) return true;
@@ -311,13 +317,15 @@ void weir_watermarks_save(const weir_watermarks *watermarks, uint32_t source, we
 
 void weir_watermarks_load(weir_watermarks *watermarks, uint32_t source, weir_reader *reader) {
     track *seen = &watermarks->tracks[source];
-    seen->records += weir_take_varint(reader);
+    /* On a cluster, every subtask saves what it knows, and the furthest is right. */
+    uint64_t records = weir_take_varint(reader);
+    seen->records = WEIR_MAX(seen->records, records);
     for (uint64_t left = weir_take_varint(reader); left > 0 && !reader->failed; left--) {
         split *part = split_of(seen, weir_take_u64(reader));
         reader->failed |= part == NULL;
         if (part == NULL) return;
-        part->highest = (weir_time)weir_take_u64(reader);
-        part->floor = (weir_time)weir_take_u64(reader);
+        part->highest = weir_int64_max(part->highest, (weir_time)weir_take_u64(reader));
+        part->floor = weir_int64_max(part->floor, (weir_time)weir_take_u64(reader));
         uint8_t flags = weir_take_u8(reader);
         part->active = (flags & 1) != 0;
         part->idle = (flags & 2) != 0;

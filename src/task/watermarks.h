@@ -28,7 +28,11 @@ void weir_watermarks_settle(weir_watermarks *watermarks);
 
 /* The highest timestamp of the source's hindmost split. */
 weir_time weir_watermarks_lead(const weir_watermarks *watermarks, uint32_t source);
+/* All the timeline's splits are idle. */
+bool weir_watermarks_idle(const weir_watermarks *watermarks, uint32_t timeline);
 bool weir_watermarks_time_ended(const weir_watermarks *watermarks);
+/* For a record that reaches `node` after that. */
+weir_status weir_refuse_after_end(const weir_node *node, weir_error *err);
 
 void weir_watermarks_save(const weir_watermarks *watermarks, uint32_t source, weir_buf *out);
 /* Bad bytes, or a lack of memory, set `reader->failed`. */

@@ -146,7 +146,9 @@ static weir_status await_commit(weir_pipeline *pipeline, weir_worker *worker, we
 static weir_status conclude(weir_pipeline *pipeline, uint32_t index, weir_error *err) {
     weir_worker *worker = &pipeline->workers[index];
     int64_t started_ns = weir_monotonic_ns();
-    weir_status status = weir_task_conclude(worker->task, pipeline->completed, pipeline->commits, err);
+    weir_task_conclude(worker->task, pipeline->completed);
+    weir_status status =
+        pipeline->commits ? weir_task_commit(worker->task, pipeline->barrier.request.id, err) : WEIR_OK;
     if (status == WEIR_OK && index == 0 && pipeline->commits) {
         pthread_mutex_lock(&pipeline->cut_lock);
         status = weir_feed_confirm(pipeline->feed, pipeline->barrier.request.id, err);
