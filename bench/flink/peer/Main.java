@@ -2,6 +2,7 @@ package peer;
 
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.function.BiConsumer;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.core.execution.RecoveryClaimMode;
@@ -34,8 +35,12 @@ public final class Main {
     }
 
     public static void main(String[] arguments) {
+        launch(arguments, (env, options) -> new Jobs(env, options).build());
+    }
+
+    static void launch(String[] arguments, BiConsumer<StreamExecutionEnvironment, Options> job) {
         try {
-            System.out.println(new ObjectMapper().writeValueAsString(new Main(new Options(arguments)).run()));
+            System.out.println(new ObjectMapper().writeValueAsString(new Main(new Options(arguments)).run(job)));
             Runtime.getRuntime().halt(0); // An orderly end of the cluster is no part of any figure.
         } catch (Exception failure) {
             failure.printStackTrace();
@@ -43,10 +48,10 @@ public final class Main {
         }
     }
 
-    private Map<String, Object> run() throws Exception {
+    private Map<String, Object> run(BiConsumer<StreamExecutionEnvironment, Options> builder) throws Exception {
         Configuration configuration = configure();
         var env = new StreamExecutionEnvironment(configuration);
-        new Jobs(env, options).build();
+        builder.accept(env, options);
         JobGraph graph = env.getStreamGraph().getJobGraph();
         if (options.has("restore")) {
             graph.setSavepointRestoreSettings(
@@ -68,6 +73,7 @@ public final class Main {
     private void finish(MiniCluster cluster, JobID job, long submitted) throws Exception {
         cluster.requestJobResult(job).get().toJobExecutionResult(Main.class.getClassLoader());
         figures.put("seconds", Span.seconds(Span.FIRST_RECORD_NS.get(), System.nanoTime()));
+        figures.put("cpu_seconds", Span.seconds(Span.FIRST_RECORD_CPU_NS.get(), Span.cpuNs()));
         if (options.has("restore")) figures.put("restore_seconds", Span.seconds(submitted, Span.LAST_RESULT_NS.get()));
         var statistics = cluster.getArchivedExecutionGraph(job).get().getCheckpointStatsSnapshot();
         figures.put("checkpoints", statistics.getCounts().getNumberOfCompletedCheckpoints());

@@ -18,7 +18,7 @@ import org.apache.flink.util.Collector;
 /** CSV and JSON Lines, in and out. Flink's row format makes a system call for each record, so the writers buffer. */
 final class TextFiles {
     private static final int BUFFER_BYTES = 1 << 16;
-    private static final JsonFactory JSON = new JsonFactoryBuilder()
+    static final JsonFactory JSON = new JsonFactoryBuilder()
             .enable(StreamReadFeature.USE_FAST_DOUBLE_PARSER)
             .enable(StreamWriteFeature.USE_FAST_DOUBLE_WRITER)
             .rootValueSeparator("")
@@ -47,9 +47,13 @@ final class TextFiles {
     }
 
     private static Tx parseJson(String line) throws IOException {
+        return readJson(JSON.createParser(line));
+    }
+
+    static Tx readJson(JsonParser parser) throws IOException {
         Span.begin();
         Tx tx = new Tx();
-        try (JsonParser parser = JSON.createParser(line)) {
+        try (parser) {
             parser.nextToken();
             for (String name; (name = parser.nextFieldName()) != null; ) {
                 parser.nextToken();
@@ -62,6 +66,14 @@ final class TextFiles {
             }
         }
         return tx;
+    }
+
+    static void writeJson(Tx tx, JsonGenerator out) throws IOException {
+        out.writeStartObject();
+        out.writeStringField("user_id", tx.user);
+        out.writeNumberField("total", tx.amount);
+        out.writeNumberField("last_time", tx.time);
+        out.writeEndObject();
     }
 
     private static final class CsvWriter implements BulkWriter<Tx> {
@@ -87,11 +99,7 @@ final class TextFiles {
         }
 
         @Override public void addElement(Tx tx) throws IOException {
-            out.writeStartObject();
-            out.writeStringField("user_id", tx.user);
-            out.writeNumberField("total", tx.amount);
-            out.writeNumberField("last_time", tx.time);
-            out.writeEndObject();
+            writeJson(tx, out);
             out.writeRaw('\n');
         }
 

@@ -21,6 +21,7 @@ typedef struct weir_block {
     weir_buf stored; /* WEIR_MESSAGE_FORMAT; the count and the size of its messages, as varints; those, in LZ4. */
     size_t size;     /* Of its messages. */
     weir_position end;
+    uint64_t checkpoint; /* The first that holds it, or 0 while none does. */
 } weir_block;
 
 /* All-zero is empty, at the start of a job's output. */

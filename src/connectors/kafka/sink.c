@@ -31,7 +31,6 @@ WEIR_INSTANCE(
         bool is_direct;
         weir_buf unsealed;
         weir_pending pending;
-        size_t prepared_blocks;
         int64_t marked_at_ms;
     });
 
@@ -118,7 +117,7 @@ static void write_messages(weir_context *ctx, weir_bytes messages) {
 }
 
 /* Blocks that an earlier `commit` handed on are left out: this checkpoint completes only after that work is done. */
-static void prepare(weir_context *ctx, WEIR_UNUSED uint64_t checkpoint_id) {
+static void prepare(weir_context *ctx, uint64_t checkpoint_id) {
     writing_instance *self = weir_instance(ctx, writing);
     const weir_pending *pending = &self->pending;
     weir_error err;
@@ -126,7 +125,8 @@ static void prepare(weir_context *ctx, WEIR_UNUSED uint64_t checkpoint_id) {
         check_direct(ctx, self, weir_producer_flush(&self->producer, &err), &err);
     else
         weir_hook_ok(ctx, seal(self, &err), &err);
-    self->prepared_blocks = pending->blocks.count;
+    for (size_t i = pending->blocks.count; i-- > 0 && pending->blocks.items[i].checkpoint == 0;)
+        pending->blocks.items[i].checkpoint = checkpoint_id;
     weir_clear(ctx, saved_position);
     weir_list_add(ctx, saved_position,
                   (kafka_position){weir_text(self->producer.cluster.id), weir_text(self->producer.writer->topic.name),
@@ -147,20 +147,24 @@ static weir_status send_batch(void *argument, weir_error *err) {
     return status;
 }
 
-static void commit(weir_context *ctx, WEIR_UNUSED uint64_t checkpoint_id) {
+static void commit(weir_context *ctx, uint64_t checkpoint_id) {
     writing_instance *self = weir_instance(ctx, writing);
+    const weir_block *blocks = self->pending.blocks.items;
+    size_t count = 0;
+    while (count < self->pending.blocks.count && blocks[count].checkpoint != 0 &&
+           blocks[count].checkpoint <= checkpoint_id)
+        count++;
     int64_t now_ms = weir_monotonic_ns() / 1000000;
-    if (self->is_direct || (self->prepared_blocks == 0 && now_ms - self->marked_at_ms < MARKER_REFRESH_MS)) return;
+    if (self->is_direct || (count == 0 && now_ms - self->marked_at_ms < MARKER_REFRESH_MS)) return;
     weir_error err;
     commit_work *work = calloc(1, sizeof *work);
-    weir_status status = work != NULL ? weir_pending_take(&self->pending, self->prepared_blocks, &work->batch, &err)
-                                      : weir_out_of_memory(&err);
+    weir_status status =
+        work != NULL ? weir_pending_take(&self->pending, count, &work->batch, &err) : weir_out_of_memory(&err);
     if (!weir_hook_ok(ctx, status, &err)) {
         free(work);
         return;
     }
     work->sink = self;
-    self->prepared_blocks = 0;
     self->marked_at_ms = now_ms;
     report_backlog(ctx, self);
     weir_defer(ctx, send_batch, work);

@@ -27,6 +27,7 @@ WEIR_INSTANCE(
         rd_kafka_queue_t *messages;
         rd_kafka_queue_t *commits;
         rd_kafka_topic_partition_list_t *snapshot;
+        uint64_t snapshot_id;
 
         rd_kafka_message_t *batch[BATCH_MESSAGES];
         size_t batch_size;
@@ -216,9 +217,10 @@ static weir_poll cut(weir_context *ctx, weir_buf *chunk) {
 
 /* Checkpoints */
 
-static void snapshot(weir_context *ctx, WEIR_UNUSED uint64_t checkpoint_id) {
+static void snapshot(weir_context *ctx, uint64_t checkpoint_id) {
     reading_instance *self = weir_instance(ctx, reading);
     weir_offsets_save(ctx, &self->partitions);
+    self->snapshot_id = checkpoint_id;
     if (self->snapshot != NULL) rd_kafka_topic_partition_list_destroy(self->snapshot);
     self->snapshot = weir_partitions_list(&self->partitions, self->client.topic, 0);
 }
@@ -229,14 +231,14 @@ static void on_commit(WEIR_UNUSED rd_kafka_t *handle, rd_kafka_resp_err_t code,
         code == RD_KAFKA_RESP_ERR__NO_OFFSET ? RD_KAFKA_RESP_ERR_NO_ERROR : code;
 }
 
-static void confirm(weir_context *ctx, WEIR_UNUSED uint64_t checkpoint_id) {
+static void confirm(weir_context *ctx, uint64_t checkpoint_id) {
     reading_instance *self = weir_instance(ctx, reading);
     if (self->commit_error != self->told_commit_error && self->commit_error != RD_KAFKA_RESP_ERR_NO_ERROR)
         weir_log(ctx,
                  "the offsets of %s did not reach its group (%s). Lag tools will be behind; the job is not affected",
                  self->client.topic->identity, rd_kafka_err2str(self->commit_error));
     self->told_commit_error = self->commit_error;
-    if (self->snapshot != NULL && self->snapshot->cnt != 0)
+    if (self->snapshot != NULL && self->snapshot->cnt != 0 && self->snapshot_id <= checkpoint_id)
         (void)rd_kafka_commit_queue(self->client.handle, self->snapshot, self->commits, on_commit, self);
 }
 
