@@ -126,6 +126,14 @@ def test_dump_then_load_changes_nothing_and_the_job_goes_on(weir, state):
     assert int(records[-1]["visits"]) == sum(event[0] == "whale" for event in EVENTS) + 1
 
 
+@pytest.mark.parametrize("groups", [3, 1000])
+def test_a_snapshot_restores_at_any_maximum_parallelism(weir, state, groups):
+    state("load", "-", "before", stdin=state("dump", "ck").stdout)
+    run_job(weir, "-s", "before", "-p", 2, "-D", f"pipeline.max-parallelism={groups}")
+    assert f"maximum {groups}" in state("ls", "ck").stdout
+    assert [line for line in lines(state("diff", "before", "ck")) if "key" in line] == []
+
+
 def test_diff_names_each_change_whatever_the_key_groups(state):
     dump = lines(state("dump", "ck"))
     dump[0]["snapshot"]["key_groups"] = 7
