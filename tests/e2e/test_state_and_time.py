@@ -12,12 +12,18 @@ DAY = 86_400_000
 START = 1_700_000_000_000
 
 STORM = """
+#include <unistd.h>
 #include <weir/weir.h>
 WEIR_RECORD(account, (int64, id), (time, timestamp));
+static bool slow;
 WEIR_GENERATOR(open_account, account) { return (account){(int64_t)index, 0}; }
 WEIR_PROCESS(wait_for_midnight, account, account) { weir_set_event_timer(ctx, WEIR_DAYS(1)); }
-WEIR_ON_TIMER(at_midnight, account) { weir_emit(out, (account){weir_key(ctx, int64), due}); }
+WEIR_ON_TIMER(at_midnight, account) {
+    if (slow && weir_key(ctx, int64) % 100 == 0) usleep(1000);
+    weir_emit(out, (account){weir_key(ctx, int64), due});
+}
 WEIR_JOB(job, "storm") {
+    slow = weir_param(job, "slow", bool, "false");
     weir_stream *accounts = weir_generate(job, open_account, .count = 2000000, .event_time = {.field = "timestamp"});
     weir_output(weir_process(weir_key_by(accounts, "id"), wait_for_midnight, .uid = "s", .on_event_time = at_midnight));
 }
@@ -68,7 +74,7 @@ def ids_in(out):
 def test_checkpoints_complete_during_a_storm_of_timers_and_it_goes_on_after_a_kill(weir):
     out = weir.directory / "out"
     command = (weir.job(STORM), "--output", out, "--checkpoint-dir", "state", "--checkpoint-interval", "10ms")
-    running = weir.start(*command)
+    running = weir.start(*command, "--", "--slow", "true")
     running.wait_until(lambda: list(out.glob("part-*")), "a commit")
     running.kill()
     assert 0 < len(ids_in(out)) < 2_000_000
