@@ -6,6 +6,7 @@
  * Blocks hold no pointers: a long key's bytes follow its appointment. */
 #include "state/agenda.h"
 
+#include "state/block_pool.h"
 #include "state/overflow.h"
 #include "state/rank.h"
 
@@ -14,7 +15,6 @@ enum {
     DIGITS = 1 << DIGIT_BITS,
     LEVELS = (128 + DIGIT_BITS - 1) / DIGIT_BITS,
     BLOCK_SIZE = WEIR_OVERFLOW_PAGE - 16,
-    SPARE_BLOCKS_MAX = 64,
     RUN_MAX = 512,
     HEAP_PUSHES_MAX = 8192,
     PREFETCH_AHEAD = 128,
@@ -30,6 +30,7 @@ typedef struct block {
 } block;
 
 _Static_assert(sizeof(block) + BLOCK_SIZE == WEIR_OVERFLOW_PAGE, "a block goes to disk as one page");
+_Static_assert(sizeof(block) + BLOCK_SIZE == WEIR_POOL_BLOCK, "a block comes from the pool");
 
 typedef struct bucket {
     block *blocks; /* The first is being filled. */
@@ -43,8 +44,7 @@ typedef struct bucket {
 
 typedef struct weir_far {
     uint32_t levels_used;
-    uint32_t spare_count;
-    block *spares;
+    weir_block_pool pool;
     weir_overflow *overflow;
     uint64_t digits_used[LEVELS];
     bucket buckets[LEVELS][DIGITS];
@@ -83,13 +83,10 @@ static inline size_t stored_size(const weir_packed_key *key) {
 
 static void recycle(far *all, block *used) {
     if (all->overflow != NULL) all->overflow->room_pages++;
-    if (all->spare_count == SPARE_BLOCKS_MAX || used->capacity != BLOCK_SIZE) {
+    if (used->capacity == BLOCK_SIZE)
+        weir_block_give(&all->pool, used);
+    else
         free(used);
-        return;
-    }
-    used->next = all->spares;
-    all->spares = used;
-    all->spare_count++;
 }
 
 static void note_used(bucket *filling) {
@@ -134,14 +131,9 @@ static bool overflow_block(far *all, bucket *from) {
 
 static bool extend(far *all, place at, size_t size) {
     if (size <= BLOCK_SIZE && overflow_block(all, &all->buckets[at.level][at.digit])) return true;
-    block *fresh = all->spares;
     size_t capacity = WEIR_MAX(size, (size_t)BLOCK_SIZE);
-    if (fresh != NULL && capacity == BLOCK_SIZE) {
-        all->spares = fresh->next;
-        all->spare_count--;
-    } else if ((fresh = malloc(sizeof *fresh + capacity)) == NULL) {
-        return false;
-    }
+    block *fresh = capacity == BLOCK_SIZE ? weir_block_take(&all->pool) : malloc(sizeof *fresh + capacity);
+    if (fresh == NULL) return false;
     *fresh = (block){.capacity = (uint32_t)capacity};
     if (all->overflow != NULL) all->overflow->room_pages--;
     join(all, at, (bucket){fresh, fresh, 0, WEIR_TIME_MAX, fresh->data, capacity, {0}});
@@ -265,7 +257,7 @@ void weir_agenda_destroy(weir_agenda *agenda) {
             weir_overflow_drop(all->overflow, &gone.on_disk);
             for (block *done; (done = gone.blocks) != NULL; recycle(all, done)) gone.blocks = done->next;
         }
-        for (block *done; (done = all->spares) != NULL; free(done)) all->spares = done->next;
+        weir_block_pool_destroy(&all->pool);
         free(all);
     }
     free(agenda->run.items);

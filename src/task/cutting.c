@@ -7,7 +7,7 @@ enum { CHUNKS_PER_WORKER = 2 };
 
 /* Only a checkpoint of a job that runs on may cut into a storm: it stores chunks as they were read, which suits no
  * upgrade. */
-static bool barrier_can_go(const weir_pipeline *pipeline) {
+bool weir_barrier_can_go(const weir_pipeline *pipeline) {
     if (pipeline->feed_has_news) return false;
     if (pipeline->barrier.is_last) return weir_is_quiet(pipeline);
     if (!weir_watermarks_storming(pipeline->watermarks)) return pipeline->queue == NULL;
@@ -81,7 +81,7 @@ static turn choose_turn(weir_pipeline *pipeline, uint32_t worker, weir_chunk **c
         pipeline->feed_has_news = true;
         return DRAIN;
     }
-    if (pipeline->phase == WEIR_BARRIER_WANTED && barrier_can_go(pipeline)) return BARRIER;
+    if (pipeline->phase == WEIR_BARRIER_WANTED && weir_barrier_can_go(pipeline)) return BARRIER;
     if (!may_read(pipeline, worker)) return NOTHING;
     for (uint32_t i = 0; i < pipeline->plan->job->source_count; i++)
         leads[i] = weir_watermarks_lead(pipeline->watermarks, i);

@@ -140,12 +140,20 @@ static bool has_timers_left(const weir_pipeline *pipeline) {
     return false;
 }
 
+/* Rounds of timers can follow one another with no gap, in which case no barrier would start and a snapshot would crawl.
+ */
+static bool timers_give_way(const weir_pipeline *pipeline, bool very_many) {
+    if (pipeline->phase == WEIR_BARRIER_WANTED) return weir_barrier_can_go(pipeline);
+    return very_many && pipeline->phase == WEIR_BARRIER_ISSUED && pipeline->shares_left != 0;
+}
+
 weir_status weir_issue_next(weir_pipeline *pipeline, uint32_t worker, bool wants_tick, bool *issued, weir_error *err) {
     uint32_t in_flight = weir_in_flight(pipeline);
     *issued = false;
     if (in_flight >= pipeline->window || pipeline->failure.status != WEIR_OK) return WEIR_OK;
     if (weir_watermarks_storming(pipeline->watermarks)) {
         if (in_flight > 0) return WEIR_OK; /* The horizons have to be fresh. */
+        if (timers_give_way(pipeline, true)) return WEIR_OK;
         weir_slice slice = next_slice(pipeline);
         *issued = true;
         if (slice.stage != 0) return issue_empty(pipeline, worker, slice, false, err);
@@ -158,7 +166,8 @@ weir_status weir_issue_next(weir_pipeline *pipeline, uint32_t worker, bool wants
     const weir_chunk *chunk = pipeline->queue;
     *issued = chunk != NULL && chunk->decoded && chunk->owner == (int)worker;
     if (*issued) return admit(pipeline, worker, err);
-    *issued = in_flight == 0 && ((wants_tick && !pipeline->paused) || has_timers_left(pipeline));
+    *issued = in_flight == 0 && ((wants_tick && !pipeline->paused) || has_timers_left(pipeline)) &&
+              !timers_give_way(pipeline, has_timers_left(pipeline));
     return *issued ? issue_empty(pipeline, worker, (weir_slice){0}, false, err) : WEIR_OK;
 }
 

@@ -104,6 +104,7 @@ weir_status weir_issue_barrier(weir_pipeline *pipeline, uint32_t worker, weir_er
 void weir_enqueue(weir_pipeline *pipeline, weir_chunk *chunk);
 /* Nothing is queued or in flight, and no timers are left of a storm. */
 bool weir_is_quiet(const weir_pipeline *pipeline);
+bool weir_barrier_can_go(const weir_pipeline *pipeline);
 /* Without the lock: `users` stages have passed the round. */
 void weir_pass_round(weir_pipeline *pipeline, weir_slot *slot, uint32_t worker, uint32_t users);
 void weir_free_rounds(weir_pipeline *pipeline);

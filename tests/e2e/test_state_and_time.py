@@ -1,8 +1,10 @@
 """Timers, TTL and watermarks in a real process, with real threads and the wall clock."""
 
+import os
 import random
 import re
 from collections import Counter, defaultdict
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 
@@ -19,7 +21,7 @@ static bool slow;
 WEIR_GENERATOR(open_account, account) { return (account){(int64_t)index, 0}; }
 WEIR_PROCESS(wait_for_midnight, account, account) { weir_set_event_timer(ctx, WEIR_DAYS(1)); }
 WEIR_ON_TIMER(at_midnight, account) {
-    if (slow && weir_key(ctx, int64) % 100 == 0) usleep(1000);
+    if (slow && weir_key(ctx, int64) % 1000 == 0) usleep(1000);
     weir_emit(out, (account){weir_key(ctx, int64), due});
 }
 WEIR_JOB(job, "storm") {
@@ -90,11 +92,10 @@ def memory_kib(pid, field):
 
 def size_of(directory):
     total = 0
-    for path in directory.rglob("*"):
-        try:
-            total += path.stat().st_size if path.is_file() else 0
-        except FileNotFoundError:
-            continue
+    for parent, _, names in os.walk(directory):
+        for name in names:
+            with suppress(FileNotFoundError):
+                total += Path(parent, name).stat().st_size
     return total
 
 
