@@ -31,6 +31,28 @@ WEIR_JOB(job, "storm") {
 }
 """
 
+ALWAYS_DUE = """
+#include <weir/weir.h>
+WEIR_RECORD(beat, (int64, count));
+WEIR_VALUE_STATE(beats, "beats", int64);
+static bool started;
+WEIR_READER(start_once, beat) {
+    if (!started) weir_emit(out, (beat){0});
+    started = true;
+    return WEIR_IDLE;
+}
+WEIR_PROCESS(start, beat, beat) { weir_set_processing_timer(ctx, 0); }
+WEIR_ON_TIMER(again, beat) {
+    weir_set(ctx, beats, due + 1);
+    if (weir_get(ctx, beats) % 1000 == 0) weir_emit(out, (beat){due + 1});
+    weir_set_processing_timer(ctx, due + 1);
+}
+WEIR_JOB(job, "always-due") {
+    weir_keyed *one = weir_key_by(weir_from(job, start_once, .uid = "start", .endless = true), "count");
+    weir_output(weir_process(one, start, .uid = "beats", .state = {beats}, .on_processing_time = again));
+}
+"""
+
 FALLS_SILENT = """
 #include <weir/weir.h>
 WEIR_RECORD(visit, (int64, id));
@@ -70,7 +92,7 @@ WEIR_JOB(job, "held-up") {
 
 
 def ids_in(out):
-    return [line.partition(",")[0] for part in out.glob("part-*") for line in part.read_text().splitlines()[1:]]
+    return [line.partition(",")[0] for part in sorted(out.glob("part-*")) for line in part.read_text().splitlines()[1:]]
 
 
 def test_checkpoints_complete_during_a_storm_of_timers_and_it_goes_on_after_a_kill(weir):
@@ -121,7 +143,9 @@ def test_a_source_that_is_held_up_by_backpressure_is_not_taken_for_idle(weir):
 
 def test_an_unsorted_file_is_refused_with_a_remedy_that_gives_the_batch_result(weir):
     rng = random.Random(7)
-    rows = [(f"a{rng.randrange(50)}", Decimal(rng.randrange(9999)) / 4, START + rng.randrange(9 * DAY)) for _ in range(5000)]
+    rows = [
+        (f"a{rng.randrange(50)}", Decimal(rng.randrange(9999)) / 4, START + rng.randrange(9 * DAY)) for _ in range(5000)
+    ]
     ledger = weir.directory / "ledger.csv"
     ledger.write_text("account,amount,timestamp\n" + "".join(f"{a},{b},{c}\n" for a, b, c in rows))
 
@@ -135,3 +159,14 @@ def test_an_unsorted_file_is_refused_with_a_remedy_that_gives_the_batch_result(w
     weir.run(example("daily_snapshot"), "--input", ledger, "--hold-watermark", "-p", 3, "--output", "out")
     found = Counter((row["account"], Decimal(row["balance"])) for row in committed(weir.directory / "out"))
     assert found == Counter((account, balance) for (account, _), balance in expected.items())
+
+
+def test_a_timer_that_is_always_due_does_not_hold_up_checkpoints(weir):
+    out = weir.directory / "out"
+    running = weir.start(
+        weir.job(ALWAYS_DUE), "--output", out, "--checkpoint-dir", "state", "--checkpoint-interval", "10ms"
+    )
+    running.wait_until(lambda: len(list(out.glob("part-*"))) >= 3, "three commits")
+    running.kill()
+    counts = [int(count) for count in ids_in(out)]
+    assert counts == list(range(1000, 1000 * len(counts) + 1, 1000))

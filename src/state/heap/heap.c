@@ -12,11 +12,12 @@
 #include "state/heap/load.h"
 #include "state/heap/strips.h"
 
-enum { MEASURE_NS = 2 * 1000 * 1000 };
+enum { MEASURE_NS = 2 * 1000 * 1000, TRIMMED_KEYS_MIN = 1 << 16 };
 
 typedef struct heap {
     int64_t measured_ns;
     weir_rota rota;
+    uint64_t most_keys; /* At the end of a snapshot, since memory was last trimmed. */
 
     weir_shipment *shipment; /* Set while a snapshot runs. */
     bool is_savepoint;
@@ -120,6 +121,17 @@ static weir_status snapshot_step(weir_store *store, weir_manifest *share, weir_p
                                : weir_chains_prepare(store, self->shipped, share, err));
 }
 
+/* When most keys have gone, so have their tombstones, but malloc keeps that memory unless it is asked. */
+static void trim_if_shrunk(weir_store *store) {
+    heap *self = store->backend;
+    uint64_t keys = 0;
+    for (size_t i = 0; i < store->tables.count; i++) keys += store->tables.items[i]->keys;
+    self->most_keys = WEIR_MAX(self->most_keys, keys);
+    if (self->most_keys < TRIMMED_KEYS_MIN || keys > self->most_keys / 4) return;
+    malloc_trim(0);
+    self->most_keys = keys;
+}
+
 static void snapshot_end(weir_store *store, bool completed) {
     heap *self = store->backend;
     if (self->shipment == NULL) return;
@@ -131,6 +143,7 @@ static void snapshot_end(weir_store *store, bool completed) {
     for (size_t i = 0; i < store->tables.count; i++) weir_capture_end(store->tables.items[i], completed);
     weir_shipment_free(self->shipment);
     self->shipment = NULL;
+    trim_if_shrunk(store);
 }
 
 static void close_heap(weir_store *store) {
