@@ -83,6 +83,25 @@ class RemoteCheckpoints:
         assert len({name.split("/")[0] for name in remote.names() if name.startswith("chk-")}) == 1
         assert not [name for name in remote.names() if ".weir-upload" in name]
 
+    def test_savepoints_are_read_built_and_rewound_to(self, weir, remote):
+        checkpoints, copy = f"{remote.location}/state", f"{remote.location}/copy"
+        job = start(weir, checkpoints)
+        wait_for_commits(weir, job)
+        saved = weir.command("savepoint", "counter", f"{remote.location}/saved/").stdout.splitlines()[-1]
+        wait_for_commits(weir, job)
+        job.stop()
+        latest = weir.command("state", "ls", checkpoints).stdout.splitlines()[0]
+        assert '"seen":' in weir.command("state", "get", f"{latest}/", 7).stdout
+        weir.command("state", "load", "-", copy, stdin=weir.command("state", "dump", saved).stdout)
+        weir.command("state", "diff", saved, copy, "--exit-code")
+        written = len(committed(weir.directory / "out"))
+        weir.command("rewind", checkpoints, copy)
+        assert len(committed(weir.directory / "out")) < written
+        job = start(weir, checkpoints)
+        wait_for_commits(weir, job)
+        job.stop()
+        assert_counted_once(weir)
+
     def test_an_outage_fails_checkpoints_but_not_the_job(self, weir, remote, server):
         job = start(weir, remote.location, *remote.impatient)
         wait_for_commits(weir, job)
