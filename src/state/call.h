@@ -24,6 +24,11 @@ static inline weir_call *weir_call_of(weir_context *ctx) {
     return (weir_call *)ctx;
 }
 
+static inline void weir_call_set_watermark(weir_call *call, weir_time watermark) {
+    call->watermark = watermark;
+    if (watermark != WEIR_TIME_MAX) call->expiry_watermark = watermark;
+}
+
 /* Fails the call with `err`, unless it has failed already. */
 static inline void weir_call_fail(weir_call *call, const weir_error *err) {
     if (!call->context.failed && call->error != err) *call->error = *err;

@@ -7,11 +7,6 @@ enum { RUNAWAY_FIRINGS = 100000 };
 
 static const weir_timer_rank BEFORE_ALL = {WEIR_TIME_MIN, 0};
 
-static void set_watermark(weir_call *call, weir_time watermark) {
-    call->watermark = watermark;
-    if (watermark != WEIR_TIME_MAX) call->expiry_watermark = watermark;
-}
-
 /* After the end of input, a timer that always sets another would fire for ever. */
 static weir_status check_runaway(weir_stage *stage, weir_time due, weir_error *err) {
     weir_time far_off = weir_time_add(stage->head->call.now, WEIR_DAYS(100 * 365));
@@ -85,6 +80,7 @@ static weir_status fire(weir_stage *stage, weir_time_domain domain, weir_timer_r
         if (status != WEIR_OK || timer.row == NULL) break;
         --*budget;
         status = fire_one(stage, domain, &timer, &rank, err);
+        if (weir_states_next_timer(call->states, domain) > limit.time) break;
         if (status != WEIR_OK || fired % WEIR_PIN_MAX != 0) continue;
         status = weir_store_release(stage->workspace->store, err);
         *released = true;
@@ -111,11 +107,11 @@ weir_status weir_stage_advance(weir_stage *stage, uint32_t *next, uint32_t end, 
         weir_time due = stage->head->node->info.event_timers ? weir_states_next_timer(call->states, WEIR_EVENT_TIME)
                                                              : WEIR_TIME_MAX;
         if (due > target || !stage->head->node->info.event_timers) {
-            set_watermark(call, target);
+            weir_call_set_watermark(call, target);
             break;
         }
         while (watermarks[step] < due || watermarks[step] <= call->watermark) step++;
-        set_watermark(call, watermarks[step]);
+        weir_call_set_watermark(call, watermarks[step]);
         stage->position = step;
         weir_status status = fire_event_timers(stage, (weir_timer_rank){call->watermark, UINT64_MAX}, released, err);
         if (status != WEIR_OK) return status;
@@ -126,7 +122,7 @@ weir_status weir_stage_advance(weir_stage *stage, uint32_t *next, uint32_t end, 
 static weir_status run_slice(weir_stage *stage, const weir_slice *slice, bool *released, weir_error *err) {
     weir_call *call = &stage->head->call;
     if (slice->watermark <= call->watermark && !stage->advancing) return WEIR_OK;
-    if (slice->watermark > call->watermark) set_watermark(call, slice->watermark);
+    if (slice->watermark > call->watermark) weir_call_set_watermark(call, slice->watermark);
     stage->advancing = !slice->last;
     stage->position = 0;
     if (!stage->head->node->info.event_timers) return WEIR_OK;

@@ -61,24 +61,38 @@ static weir_status run_entry(weir_stage *stage, const cursor *at, weir_row *row,
     const weir_entry *entry = at->next;
     take(stage, entry);
     head->input = weir_entry_input(entry);
+    const weir_function *function = head->node->functions[head->input];
     if (at->keyed) weir_states_enter(&head->call, &entry->key, row);
     if (stage->undoable) weir_stage_begin(stage);
     if (WEIR_UNLIKELY(at->refuses_late && entry->timestamp <= head->call.watermark)) {
         head->records_in++;
         weir_set_aside_late(&head->call.context, entry->record);
+    } else if (WEIR_LIKELY(function != NULL && function->shape == WEIR_SHAPE_PROCESS)) {
+        head->records_in++;
+        function->call(&head->call.context, entry->record, head->out);
     } else {
-        weir_operator_receive(head, head->node->functions[head->input], entry->record);
+        weir_operator_receive(head, function, entry->record);
     }
     weir_status status = weir_stage_conclude(stage, err);
     if (row != NULL) weir_states_leave(&head->call);
     return status;
 }
 
+/* Moves the watermark to where it was before `position`, unless that would fire a timer. */
+static inline bool advance_quietly(weir_operator *head, cursor *at, uint32_t position) {
+    weir_time target = at->watermarks[position - 1];
+    if (head->node->info.event_timers && weir_states_next_timer(head->call.states, WEIR_EVENT_TIME) <= target)
+        return false;
+    if (target > head->call.watermark) weir_call_set_watermark(&head->call, target);
+    at->next_step = position;
+    return true;
+}
+
 /* Stops early if timers made the store release `rows`. */
 static weir_status run_any(weir_stage *stage, cursor *at, size_t count, weir_row **rows, weir_error *err) {
     for (size_t i = 0; i < count; i++, at->next++) {
         uint32_t position = at->next->position;
-        if (at->watermarks != NULL && position > at->next_step) {
+        if (at->watermarks != NULL && position > at->next_step && !advance_quietly(stage->head, at, position)) {
             bool released = false;
             weir_status status = weir_stage_advance(stage, &at->next_step, position, &released, err);
             if (status != WEIR_OK || released) return status;

@@ -23,8 +23,9 @@ static inline weir_row *guess(const weir_table *table, uint64_t hash) {
     const weir_buckets *buckets = weir_index_side(&table->index, tag);
     for (weir_bucket *bucket = weir_home_bucket(buckets, tag);; bucket = weir_bucket_after(buckets, bucket)) {
         unsigned matches = weir_bucket_match(bucket, tag);
-        if (WEIR_LIKELY(matches != 0)) return weir_row_at(table, bucket->ids[__builtin_ctz(matches)]);
-        if (weir_bucket_match(bucket, 0) != 0) return weir_row_at(table, 0);
+        /* Whether a key is new is often a toss-up, so no branch asks. */
+        uint32_t id = bucket->ids[__builtin_ctz(matches | 1U << (WEIR_BUCKET_SIZE - 1))] & -(uint32_t)(matches != 0);
+        if (WEIR_LIKELY((matches | weir_bucket_match(bucket, 0)) != 0)) return weir_row_at(table, id);
     }
 }
 
@@ -93,6 +94,11 @@ static void touch(weir_table *table, weir_row **rows, size_t count) {
     }
 }
 
+static inline void prepare_for_change(weir_table *table, weir_row **rows, size_t count) {
+    if (table->capturing) copy_pending(table, rows, count);
+    if (table->store->ops->fetch != NULL) touch(table, rows, count);
+}
+
 /* Each pass starts the loads that the next one needs, so a batch waits for memory twice, not twice for each key. */
 weir_status weir_table_pin_all(weir_table *table, const weir_hashed_key *keys, size_t stride, size_t count,
                                weir_row **rows, weir_error *err) {
@@ -114,20 +120,23 @@ weir_status weir_table_pin_all(weir_table *table, const weir_hashed_key *keys, s
     size_t unsure_count = 0;
     for (size_t i = 0; i < count; i++) {
         const weir_packed_key *wanted = &key_at(keys, stride, i)->key;
-        if (WEIR_LIKELY(rows[i]->key.low == wanted->low && rows[i]->key.high == wanted->high)) continue;
-        if (weir_key_is_long(&rows[i]->key)) __builtin_prefetch(rows[i]->key.data);
-        unsure[unsure_count++] = (uint8_t)i;
+        const weir_row *row = rows[i];
+        __builtin_prefetch(&table->head.dirty[row->id / WEIR_STRIP_ROWS], 1);
+        if (weir_key_is_long(&row->key)) __builtin_prefetch(row->key.data);
+        unsure[unsure_count] = (uint8_t)i;
+        unsure_count += ((row->key.low ^ wanted->low) | (row->key.high ^ wanted->high)) != 0;
     }
     if (unsure_count != 0) {
         weir_status status = find_or_make(table, keys, stride, unsure, unsure_count, rows, err);
         if (status != WEIR_OK) return status;
     }
     if (table->blob_slots != 0) prefetch_blobs(table, rows, count);
-    if (table->capturing) copy_pending(table, rows, count);
-    if (table->store->ops->fetch != NULL) touch(table, rows, count);
+    prepare_for_change(table, rows, count);
     return WEIR_OK;
 }
 
 weir_status weir_table_pin(weir_table *table, const weir_hashed_key *key, weir_row **row, weir_error *err) {
-    return weir_table_pin_all(table, key, 0, 1, row, err);
+    if ((*row = weir_table_find(table, key)) == NULL) return weir_table_pin_all(table, key, 0, 1, row, err);
+    prepare_for_change(table, row, 1);
+    return WEIR_OK;
 }
