@@ -122,6 +122,7 @@ class Weir:
         figures["seconds"] = figures["running_ns"] / 1e9
         if job.files:
             figures |= _check_and_remove(scratch / "out")
+            figures["checkpoints"] -= 1  # The very last holds no state: it only notes that the output was committed.
         else:
             tallies = re.findall(r"results=(\d+) checksum=(\d+)", process.stderr)
             figures["results"] = sum(int(results) for results, _ in tallies)

@@ -33,7 +33,7 @@ class Session:
     parallelisms: Sequence[int]
     runs_weir: bool
     runs_peers: bool
-    _measured: dict[str, Run] = field(default_factory=dict)
+    _measured: dict[tuple[str, int], Run] = field(default_factory=dict)
 
     def scaled(self, count: int) -> int:
         """An even number, as the generator needs for keys."""
@@ -73,34 +73,59 @@ class Session:
         if not self.runs_weir:
             return None
         checkpoints = max(USUAL_CHECKPOINTS, like.checkpoints if like else 0)
-        intervals_ms: dict[int, int] = {}
-
-        def once(parallelism: int) -> Run:
-            while True:
-                interval_ms = intervals_ms.get(parallelism, FLINK_INTERVAL_MS)
-                with self.scratch() as scratch:
-                    run = self.weir_engine.run(job, parallelism, scratch, "--checkpoint-interval", f"{interval_ms}ms")
-                if run.checkpoints >= checkpoints:
-                    return run
-                if interval_ms == 1:
-                    raise BenchError(f"the run is too short for {checkpoints} checkpoints; raise --scale")
-                intervals_ms[parallelism] = max(1, int(min(interval_ms * 0.8, run.seconds * 1000 / checkpoints)))
-
-        what = " ".join(("Weir", describe(job), job.weir_source, *job.weir_arguments, f"checkpoints>={checkpoints}"))
+        once, what = self._checkpointed(job, checkpoints), f"{_describe_weir(job)} checkpoints>={checkpoints}"
         best = fastest([self.median(what, once, p, self.repeats) for p in parallelisms or self.parallelisms])
         agree(best, like)
         return best
 
+    def weir_pair(self, first: Job, second: Job) -> tuple[Run, Run] | tuple[None, None]:
+        """Two variants with the same results. Small gaps drown in a machine's drift, so they take turns, more often."""
+        if not self.runs_weir:
+            return None, None
+        jobs, parallelism = (first, second), self.parallelisms[0]
+        runners = [self._checkpointed(job, USUAL_CHECKPOINTS) for job in jobs]
+        turns = [[once(parallelism) for once in runners] for _ in range(2 * self.repeats + 1)]
+        one, other = (_median(_describe_weir(job), [turn[i] for turn in turns]) for i, job in enumerate(jobs))
+        agree(one, other)
+        return one, other
+
     def median(self, what: str, once: Callable[[int], Run], parallelism: int, repeats: int) -> Run:
         """Scenarios that ask for the same `what` share its runs."""
-        what = f"{' '.join(what.split())} -p {parallelism}"
-        if what not in self._measured:
-            runs = sorted((once(parallelism) for _ in range(repeats)), key=lambda run: run.seconds)
-            agree(*runs)
-            times = ", ".join(f"{run.seconds:.3f} s ({run.checkpoints} checkpoints)" for run in runs)
-            print(f"  {what}: {times}", file=sys.stderr)
-            self._measured[what] = runs[len(runs) // 2]
-        return self._measured[what]
+        if (what, parallelism) not in self._measured:
+            self._measured[what, parallelism] = _median(what, [once(parallelism) for _ in range(repeats)])
+        return self._measured[what, parallelism]
+
+    def _checkpointed(self, job: Job, checkpoints: int) -> Callable[[int], Run]:
+        """A run with too few checkpoints does not count, and is made again with a shorter interval."""
+        intervals_ms: dict[int, float] = {}
+
+        def once(parallelism: int) -> Run:
+            interval_ms = intervals_ms.get(parallelism, FLINK_INTERVAL_MS)
+            while interval_ms >= 1:
+                with self.scratch() as scratch:
+                    options = ("--checkpoint-interval", f"{interval_ms:.0f}ms")
+                    run = self.weir_engine.run(job, parallelism, scratch, *options)
+                # The last one comes at the end, half an interval after the one before.
+                fitting_ms = run.seconds * 1000 / (checkpoints - 0.5)
+                if run.checkpoints >= checkpoints:
+                    intervals_ms[parallelism] = fitting_ms if run.checkpoints > checkpoints else interval_ms
+                    return run
+                interval_ms = min(interval_ms * 0.8, fitting_ms)
+            raise BenchError(f"the run is too short for {checkpoints} checkpoints; raise --scale")
+
+        return once
+
+
+def _median(what: str, runs: list[Run]) -> Run:
+    agree(*runs)
+    runs = sorted(runs, key=lambda run: run.seconds)
+    times = ", ".join(f"{run.seconds:.3f} s ({run.checkpoints})" for run in runs)
+    print(f"  {' '.join(what.split())} -p {runs[0].parallelism}, time (checkpoints): {times}", file=sys.stderr)
+    return runs[len(runs) // 2]
+
+
+def _describe_weir(job: Job) -> str:
+    return " ".join(("Weir", describe(job), job.weir_source, *job.weir_arguments))
 
 
 def describe(job: Job) -> str:

@@ -16,8 +16,7 @@ def on_heap(title: str, name: str, records: int, target: float) -> Scenario:
 
 def ttl(session: Session) -> Iterator[Row]:
     job = generated_job(session)
-    plain = session.weir(job)
-    expiring = session.weir(replace(job, weir_arguments=("--ttl", "1h")), like=plain)
+    expiring, plain = session.weir_pair(replace(job, weir_arguments=("--ttl", "1h")), job)
     # 25% more time for each record.
     yield table.throughput("totals with a TTL on both states", job, expiring, plain, 1 / 1.25, "no TTL")
 

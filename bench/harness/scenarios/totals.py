@@ -14,19 +14,22 @@ def generated_job(session: Session) -> Job:
     return session.job("totals", 30_000_000)
 
 
+def file_job(session: Session, text_format: str) -> Job:
+    return replace(session.job("totals", 10_000_000), files=text_format)
+
+
 def csv(session: Session) -> Iterator[Row]:
-    job = replace(session.job("totals", 10_000_000), files="csv")
-    flink = session.flink(job)
-    doubles = session.weir(job, like=flink)
-    yield table.throughput("totals, CSV file to CSV files", job, doubles, flink, 15)
-    decimals = session.weir(replace(job, weir_source="examples/user_totals.c"), like=flink)
-    agree(decimals, doubles)
-    yield table.throughput("the same with exact decimals (user_totals.c)", job, decimals, doubles, 1, "doubles")
+    yield against_flink(session, "totals, CSV file to CSV files", file_job(session, "csv"), 15)
+
+
+def decimals(session: Session) -> Iterator[Row]:
+    job = file_job(session, "csv")
+    exact, doubles = session.weir_pair(replace(job, weir_source="examples/user_totals.c"), job)
+    yield table.throughput("totals from CSV in exact decimals (user_totals.c)", job, exact, doubles, 1, "doubles")
 
 
 def jsonl(session: Session) -> Iterator[Row]:
-    job = replace(session.job("totals", 10_000_000), files="jsonl")
-    yield against_flink(session, "totals, JSON Lines to JSON Lines", job, 10)
+    yield against_flink(session, "totals, JSON Lines to JSON Lines", file_job(session, "jsonl"), 10)
 
 
 def generated(session: Session) -> Iterator[Row]:
@@ -71,6 +74,7 @@ def start(session: Session) -> Iterator[Row]:
 
 SCENARIOS: dict[str, Scenario] = {
     "csv": csv,
+    "decimals": decimals,
     "jsonl": jsonl,
     "generated": generated,
     "timely": timely,
