@@ -26,6 +26,15 @@ weir_status weir_disk_write(int fd, weir_bytes bytes, const char *path, weir_err
     return WEIR_OK;
 }
 
+weir_status weir_disk_write_at(int fd, uint64_t offset, weir_bytes bytes, const char *path, weir_error *err) {
+    for (size_t done = 0; done < bytes.size;) {
+        ssize_t written = pwrite(fd, bytes.data + done, bytes.size - done, (off_t)(offset + done));
+        if (written < 0 && errno != EINTR) return weir_fail_errno(err, errno, "cannot write %s", path);
+        if (written > 0) done += (size_t)written;
+    }
+    return WEIR_OK;
+}
+
 weir_status weir_disk_write_behind(int fd, uint64_t before, uint64_t after, const char *path, weir_error *err) {
     const off_t window = WRITE_BEHIND_BYTES;
     const unsigned wait = SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;

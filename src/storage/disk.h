@@ -9,6 +9,8 @@
 weir_status weir_disk_create(const char *path, int *fd, weir_error *err);
 /* Writes all of `bytes` at the descriptor's position. */
 weir_status weir_disk_write(int fd, weir_bytes bytes, const char *path, weir_error *err);
+/* Likewise at an offset, so that several threads may write one file. */
+weir_status weir_disk_write_at(int fd, uint64_t offset, weir_bytes bytes, const char *path, weir_error *err);
 /* Call it after a write made the file grow from `before` to `after` bytes. It sends a large file to the disk as it
  * grows and drops it from the page cache, so that the final sync is short. */
 weir_status weir_disk_write_behind(int fd, uint64_t before, uint64_t after, const char *path, weir_error *err);

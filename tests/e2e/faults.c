@@ -72,6 +72,14 @@ ssize_t write(int fd, const void *data, size_t size) {
     return no_space();
 }
 
+ssize_t pwrite(int fd, const void *data, size_t size, off_t offset) {
+    char path[PATH_MAX];
+    if (!is_struck("write", path_of(fd, path))) return REAL(pwrite)(fd, data, size, offset);
+    (void)!REAL(pwrite)(fd, data, size / 2, offset);
+    kill_if(true);
+    return no_space();
+}
+
 int mkdir(const char *path, mode_t mode) {
     bool struck = is_struck("mkdir", path);
     kill_if(struck);
