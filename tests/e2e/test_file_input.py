@@ -153,6 +153,17 @@ def test_archiving_compressing_and_linking_repeat_nothing(run):
         assert "read 0 records" in run().stderr, f"after step {number}"
 
 
+def test_a_file_that_began_with_blank_lines_alone_is_still_known_once_compressed(run):
+    save("in/a.csv", "\n\n")
+    run()
+    append("in/a.csv", lines(0, 3))
+    run()
+    os.rename("in/a.csv", "in/b.csv")
+    compress("in/b.csv")
+    run()
+    assert written("out") == expected(lines(0, 3))
+
+
 def test_a_new_file_may_take_the_name_of_one_that_was_archived(run):
     save("in/today.csv", A)
     run()
@@ -182,6 +193,7 @@ EDITS = {
     "in place, keeping size and time": edit_in_place,
     "first record, saved anew": lambda: save("in/a.csv", "x" + A[1:]),
     "saved with other line ends": lambda: save("in/a.csv", A.replace("\n", "\r\n")),
+    "with a backup": lambda: (os.rename("in/a.csv", "in/a.csv~"), save("in/a.csv", "x" + A[1:])),
     "cut short": lambda: os.truncate("in/a.csv", 200),
     "overwritten": lambda: Path("in/a.csv").write_text(HEADER + B),
 }
@@ -190,11 +202,11 @@ EDITS = {
 @pytest.mark.parametrize("edit", EDITS)
 def test_a_file_that_changed_below_the_offset_stops_the_job_until_it_is_put_back(run, edit):
     save("in/a.csv", A)
-    run()
+    run(source="in/*.csv")
     EDITS[edit]()
-    assert "in/a.csv has changed" in run(status=3).stderr
+    assert "in/a.csv has changed" in run(source="in/*.csv", status=3).stderr
     save("in/a.csv", A + C)
-    run()
+    run(source="in/*.csv")
     assert written("out") == expected(A + C)
 
 

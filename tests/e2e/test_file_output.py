@@ -66,6 +66,14 @@ def test_parts_are_named_by_checkpoint_and_each_has_a_header(run):
     assert all(part.read_text().startswith("user_id,total,last_time\n") for part in parts())
 
 
+@either_output
+def test_output_of_many_blocks_is_what_standard_output_gets(weir, run, output):
+    deliver("a.csv", "".join(f"user-{number:0200},1,1700000000000\n" for number in range(40_000)))
+    run(output)
+    (file,) = parts() or [Path(output)]
+    assert file.read_text() == weir.run(JOB, "--input", "in").stdout
+
+
 def test_the_format_follows_the_name_or_else_the_input(weir, run):
     run("totals.jsonl", state=None)
     assert written("totals.jsonl") == expected(A)

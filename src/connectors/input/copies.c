@@ -1,16 +1,11 @@
 #include "connectors/input/copies.h"
 
 #include "base/error.h"
-#include "storage/backends.h"
-
-static bool same_node(const weir_known_file *known, const weir_probe *probe) {
-    return probe->facts.node != 0 && probe->facts.node == (uint64_t)known->mark.node;
-}
 
 /* Compressors write "a.csv.gz" beside "a.csv", and remove that only afterwards, if at all. */
 static bool is_twin(const weir_known_file *file, const weir_known_file *known, const weir_probe *probe) {
     if (known->mark.gone) return false;
-    if (same_node(known, probe)) return true;
+    if (weir_has_node(known, probe->facts)) return true;
     weir_string name = {file->mark.name.data, weir_unpacked_name_length(file->mark.name.data)};
     weir_string known_name = {known->mark.name.data, weir_unpacked_name_length(known->mark.name.data)};
     bool same_opening = probe->opening == (uint64_t)known->mark.opening || probe->opening == 0;
@@ -76,7 +71,7 @@ weir_status weir_check_for_copy(weir_file_input *input, weir_known_file *file, c
     if (status != WEIR_OK || file->twin) return status;
 
     if (original == NULL) return same_opening != NULL ? refuse(input, file, same_opening, false, err) : WEIR_OK;
-    if (likeness != WEIR_CONTINUES || !original->mark.gone || !same_node(original, probe))
+    if (likeness != WEIR_CONTINUES || !original->mark.gone || !weir_has_node(original, probe->facts))
         return refuse(input, file, original, true, err);
     take_over(input, file, original);
     return WEIR_OK;

@@ -93,10 +93,9 @@ static void note_progress(file_source *self, weir_bytes text) {
     weir_file_mark *mark = &self->current->mark;
     const weir_cutter *cutter = &self->probe.cutter;
     uint64_t last = weir_print_last_line(text);
-    if (mark->offset == 0) {
-        mark->first = (int64_t)self->probe.first;
-        weir_ledger_index(&self->input.ledger, self->current);
-    }
+    bool gains_first = mark->offset == 0 || mark->first == 0;
+    mark->first = (int64_t)self->probe.first;
+    if (gains_first) weir_ledger_index(&self->input.ledger, self->current);
     if (last != 0) mark->last = (int64_t)last;
     mark->opening = (int64_t)self->probe.opening;
     mark->offset = (int64_t)cutter->digest.offset;

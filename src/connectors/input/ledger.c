@@ -48,6 +48,7 @@ static weir_known_file **bucket_of(const weir_ledger *ledger, uint64_t first) {
 }
 
 void weir_ledger_index(weir_ledger *ledger, weir_known_file *file) {
+    if (file->mark.first == 0) return;
     weir_known_file **bucket = bucket_of(ledger, (uint64_t)file->mark.first);
     file->same_bucket = *bucket;
     *bucket = file;

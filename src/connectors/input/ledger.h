@@ -61,7 +61,7 @@ void weir_known_file_let_go(weir_known_file *file); /* Closes its descriptor. */
 
 /* Drops the files that are gone and not worth remembering, and builds the index, with room for all that remain. */
 bool weir_ledger_tidy(weir_ledger *ledger);
-/* Once a file has its `first`. */
+/* Once, when a file gets its `first`. */
 void weir_ledger_index(weir_ledger *ledger, weir_known_file *file);
 /* The next file after `previous`, or from the start if that is NULL, whose first record has this print. */
 weir_known_file *weir_ledger_next_alike(const weir_ledger *ledger, uint64_t first, const weir_known_file *previous);

@@ -50,6 +50,13 @@ weir_status weir_probe_open(weir_probe *probe, const weir_file_input *input, con
     return status == WEIR_OK ? take_prints(probe, err) : status;
 }
 
+weir_status weir_probe_open_listed(weir_probe *probe, const weir_file_input *input, const weir_listed_file *listed,
+                                   weir_error *err) {
+    weir_status status = weir_probe_open(probe, input, listed->name, listed->facts, -1, err);
+    if (status != WEIR_OK || probe->facts.node == listed->facts.node) return status;
+    return weir_fail(err, WEIR_NOT_FOUND, "%s keeps being replaced", probe->path.text);
+}
+
 void weir_probe_close(weir_probe *probe) {
     weir_cutter_destroy(&probe->cutter);
     if (probe->fd >= 0) close(probe->fd);
@@ -125,6 +132,10 @@ bool weir_file_is_among(const weir_file_input *input, const char *name, weir_set
 size_t weir_unpacked_name_length(const char *name) {
     const char *dot = strrchr(name, '.');
     return dot != NULL && (strcmp(dot, ".gz") == 0 || strcmp(dot, ".zst") == 0) ? (size_t)(dot - name) : strlen(name);
+}
+
+bool weir_has_node(const weir_known_file *file, weir_file_facts facts) {
+    return facts.node != 0 && facts.node == (uint64_t)file->mark.node;
 }
 
 weir_file_facts weir_known_facts(const weir_known_file *file) {

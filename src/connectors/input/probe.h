@@ -32,6 +32,9 @@ typedef struct weir_probe {
  * WEIR_NOT_FOUND if it has gone. */
 weir_status weir_probe_open(weir_probe *probe, const weir_file_input *input, const char *name, weir_file_facts facts,
                             int fd, weir_error *err);
+/* Likewise, and WEIR_NOT_FOUND also if another file has taken its name. */
+weir_status weir_probe_open_listed(weir_probe *probe, const weir_file_input *input, const weir_listed_file *listed,
+                                   weir_error *err);
 void weir_probe_close(weir_probe *probe);
 
 static inline bool weir_probe_is_packed(const weir_probe *probe) {
@@ -57,6 +60,7 @@ weir_status weir_probe_shares_lines(weir_probe *probe, const weir_file_mark *kno
 bool weir_file_is_among(const weir_file_input *input, const char *name, weir_settings list);
 /* The length of `name` without a compressor's ending. */
 size_t weir_unpacked_name_length(const char *name);
+bool weir_has_node(const weir_known_file *file, weir_file_facts facts);
 weir_file_facts weir_known_facts(const weir_known_file *file);
 void weir_known_file_update(weir_known_file *file, weir_file_facts facts);
 

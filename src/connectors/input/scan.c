@@ -1,14 +1,14 @@
 /* A known file is "loose" if its name no longer has its stamp. Each loose file is looked for among the listed files
- * that no other has claimed: under its node, under its name, and then by content. What nobody claims is new. */
+ * that no other has claimed: under its name, under its node, and then by content. What nobody claims is new. */
 #include "connectors/input/scan.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "connectors/input/successor.h"
 
 /* A followed file is compared in full again once this many times the last comparison's duration has passed. */
 enum { VERIFY_PAUSE_FACTOR = 100 };
@@ -89,6 +89,20 @@ static weir_listed_file *under_its_node(const scan *self, const weir_known_file 
     return found != NULL && !(*found)->claimed ? *found : NULL;
 }
 
+/* An editor may rename a file to a backup and write it anew, so the name goes first. For a file of which nothing was
+ * read, no content can show that the name has passed to a successor instead. */
+static weir_listed_file *first_choice(const scan *self, const weir_known_file *file) {
+    weir_listed_file *renamed = file->mark.offset == 0 ? under_its_node(self, file) : NULL;
+    bool is_input = renamed != NULL && (renamed->selected || weir_is_generation(renamed->name, file->mark.name));
+    return is_input ? renamed : under_its_name(self, file);
+}
+
+/* Only where that is not what `first_choice` has tried. */
+static weir_listed_file *under_a_new_name(const scan *self, const weir_known_file *file) {
+    weir_listed_file *listed = under_its_node(self, file);
+    return listed != under_its_name(self, file) ? listed : NULL;
+}
+
 /* Nothing but its name tells what became of a file that was compressed before any of it was read. */
 static weir_listed_file *under_a_packed_name(const scan *self, const weir_known_file *file) {
     static const char *const endings[] = {".gz", ".zst"};
@@ -101,23 +115,16 @@ static weir_listed_file *under_a_packed_name(const scan *self, const weir_known_
     return listed;
 }
 
-/* "app.csv.1" and "app.csv-20240501.gz" are generations of "app.csv". */
-static bool is_generation(const char *name, weir_string of) {
-    size_t length = weir_unpacked_name_length(name);
-    if (length <= of.size + 1 || memcmp(name, of.data, of.size) != 0) return false;
-    return of.size + strspn(name + of.size, "0123456789.-_") >= length && !isdigit((unsigned char)name[of.size]);
-}
-
 /* A file may be rotated several times between two scans. The generations after the known one were never seen. */
 static void select_later_generations(scan *self, const char *former_name, const weir_listed_file *rotated) {
     const weir_listing *listing = &self->input->listing;
     weir_string former = weir_text(former_name);
-    if (!is_generation(rotated->name, former)) return;
+    if (!weir_is_generation(rotated->name, former)) return;
     weir_listed_file *listed = listing->files.items + (rotated - listing->files.items);
     while (listed != listing->files.items && strncmp(listed[-1].name, former.data, former.size) == 0) listed--;
     for (; listed != listing->files.items + listing->files.count; listed++) {
         if (strncmp(listed->name, former.data, former.size) != 0) break;
-        if (!is_generation(listed->name, former) || listed->facts.modified < rotated->facts.modified) continue;
+        if (!weir_is_generation(listed->name, former) || listed->facts.modified < rotated->facts.modified) continue;
         listed->selected = true;
         listed->sorts_as = former_name;
     }
@@ -125,6 +132,11 @@ static void select_later_generations(scan *self, const char *former_name, const 
 
 static weir_status claim(scan *self, weir_known_file *file, weir_listed_file *listed, bool has_more, weir_error *err) {
     weir_file_mark *mark = &file->mark;
+    weir_listed_file *successor = under_its_name(self, file);
+    if (successor != NULL && successor != listed) {
+        weir_status status = weir_judge_successor(self->input, file, listed->name, successor, err);
+        if (status != WEIR_OK) return status;
+    }
     const char *former_name = weir_arena_text(&self->input->listing.names, mark->name);
     if (former_name == NULL || !weir_known_file_rename(file, listed->name)) return weir_out_of_memory(err);
     select_later_generations(self, former_name, listed);
@@ -142,26 +154,9 @@ static weir_status unless_unreadable(weir_status status) {
     return status == WEIR_REFUSED ? WEIR_OK : status;
 }
 
-static weir_status open_listed(scan *self, const weir_listed_file *listed, weir_error *err) {
-    weir_status status = weir_probe_open(&self->probe, self->input, listed->name, listed->facts, -1, err);
-    if (status == WEIR_OK && self->probe.facts.node != listed->facts.node)
-        return weir_fail(err, WEIR_NOT_FOUND, "%s keeps being replaced", self->probe.path.text);
-    return status;
-}
-
-static weir_status compare(scan *self, const weir_known_file *file, const weir_listed_file *listed,
-                           weir_likeness *likeness, bool *has_more, weir_error *err) {
-    *likeness = WEIR_DIFFERS;
-    weir_status status = open_listed(self, listed, err);
-    if (status == WEIR_OK) status = weir_probe_compare(&self->probe, &file->mark, true, likeness, err);
-    *has_more = self->probe.cutter.ahead.size != 0;
-    weir_probe_close(&self->probe);
-    return status;
-}
-
 static weir_status try_claim(scan *self, weir_known_file *file, weir_listed_file *listed, weir_error *err) {
     if (!file->loose || listed == NULL) return WEIR_OK;
-    bool same_node = listed->facts.node != 0 && listed->facts.node == (uint64_t)file->mark.node;
+    bool same_node = weir_has_node(file, listed->facts);
     if (file->mark.offset == 0)
         return same_node || !self->input->moved ? claim(self, file, listed, true, err) : WEIR_OK;
 
@@ -171,10 +166,12 @@ static weir_status try_claim(scan *self, weir_known_file *file, weir_listed_file
         file->unverified = true;
         return claim(self, file, listed, true, err);
     }
-    weir_likeness likeness;
-    bool has_more;
-    weir_status status = unless_unreadable(compare(self, file, listed, &likeness, &has_more, err));
-    if (status != WEIR_OK || likeness != WEIR_CONTINUES) return status;
+    weir_likeness likeness = WEIR_DIFFERS;
+    weir_status status = weir_probe_open_listed(&self->probe, self->input, listed, err);
+    if (status == WEIR_OK) status = weir_probe_compare(&self->probe, &file->mark, true, &likeness, err);
+    bool has_more = self->probe.cutter.ahead.size != 0;
+    weir_probe_close(&self->probe);
+    if (status != WEIR_OK || likeness != WEIR_CONTINUES) return unless_unreadable(status);
     int64_t ended_ns = weir_monotonic_ns();
     file->verify_at_ns = ended_ns + (ended_ns - started_ns) * VERIFY_PAUSE_FACTOR;
     file->unverified = false;
@@ -186,13 +183,13 @@ static weir_status try_claim(scan *self, weir_known_file *file, weir_listed_file
  * between objects or file systems. */
 static bool may_descend(const scan *self, const weir_known_file *file, const weir_listed_file *listed) {
     return weir_probe_is_packed(&self->probe) || listed->facts.node == 0 || !listed->selected ||
-           under_its_node(self, file) != NULL || is_generation(listed->name, file->mark.name) ||
+           under_its_node(self, file) != NULL || weir_is_generation(listed->name, file->mark.name) ||
            weir_unpacked_name_length(file->mark.name.data) != file->mark.name.size;
 }
 
 static weir_status claim_by_content(scan *self, weir_listed_file *listed, weir_error *err) {
     weir_known_files alike = {0};
-    weir_status status = open_listed(self, listed, err);
+    weir_status status = weir_probe_open_listed(&self->probe, self->input, listed, err);
     for (weir_known_file *file = NULL; status == WEIR_OK;) {
         file = weir_ledger_next_alike(&self->input->ledger, self->probe.first, file);
         if (file == NULL) break;
@@ -211,7 +208,7 @@ static weir_status claim_by_content(scan *self, weir_listed_file *listed, weir_e
 }
 
 static weir_status claim_all(scan *self, weir_error *err) {
-    weir_listed_file *(*const places[])(const scan *, const weir_known_file *) = {under_its_node, under_its_name,
+    weir_listed_file *(*const places[])(const scan *, const weir_known_file *) = {first_choice, under_a_new_name,
                                                                                   under_a_packed_name};
     weir_status status = WEIR_OK;
     for (size_t place = 0; place < WEIR_LENGTH(places); place++) {
@@ -227,44 +224,17 @@ static weir_status claim_all(scan *self, weir_error *err) {
     return status;
 }
 
-/* `listed` stands where the known file stood, and does not continue it. Is that an edit, or another file? */
-static weir_status judge_successor(scan *self, const weir_known_file *file, weir_listed_file *listed, weir_error *err) {
-    const weir_file_input *input = self->input;
-    if (weir_file_is_among(input, listed->name, input->options->new_files)) return WEIR_OK;
-    bool edited = listed->facts.node != 0 && listed->facts.node == (uint64_t)file->mark.node;
-    weir_likeness likeness;
-    bool has_more;
-    weir_status status = compare(self, file, listed, &likeness, &has_more, err);
-    if (status == WEIR_OK && !edited) {
-        status = open_listed(self, listed, err);
-        if (status == WEIR_OK) status = weir_probe_shares_lines(&self->probe, &file->mark, &edited, err);
-        weir_probe_close(&self->probe);
-    }
-    if (status != WEIR_OK || (!edited && likeness == WEIR_DIFFERS)) return status;
-    listed->skip = weir_file_is_among(input, listed->name, input->options->skip_files);
-    if (listed->skip) return WEIR_OK;
-
-    const char *path = self->probe.path.text;
-    if (likeness == WEIR_LENGTHENS_LINE)
-        return weir_fail(err, WEIR_REFUSED,
-                         "%s:%" PRId64 " had no line break and was read as a whole record, but has grown since.\n"
-                         "To count it rightly, `weir rewind` to a snapshot from before it was read. To leave it as it "
-                         "was counted, put a line break after the file's first %" PRId64 " bytes, and remove the rest "
-                         "of that line",
-                         path, file->mark.lines + 1, file->mark.offset);
-    return weir_fail(err, WEIR_REFUSED,
-                     "%s has changed within the %" PRId64 " bytes that were already read.\n"
-                     "Put the earlier content back, and only append to it. Or, once: --read-as-new %s reads all of it "
-                     "as new records, and --skip-file %s counts all that it holds now as read",
-                     path, file->mark.offset, path, path);
-}
-
 /* The file is nowhere in the input. */
 static weir_status take_leave(scan *self, weir_known_file *file, weir_error *err) {
     weir_file_input *input = self->input;
     weir_file_mark *mark = &file->mark;
     weir_listed_file *successor = under_its_node(self, file);
     bool rewritten = successor != NULL;
+    if (!rewritten) successor = under_its_name(self, file);
+    if (successor != NULL && !file->adrift) {
+        weir_status status = weir_judge_successor(input, file, NULL, successor, err);
+        if (status != WEIR_OK) return status;
+    }
     weir_file_facts facts;
     if (!rewritten && file->fd >= 0 && weir_facts_of(file->fd, &facts) &&
         (mark->turn != 0 || facts.size > (uint64_t)mark->size || (mark->held && !file->adrift))) {
@@ -276,11 +246,6 @@ static weir_status take_leave(scan *self, weir_known_file *file, weir_error *err
     }
     if (file->adrift && weir_has_writer(file->fd)) return WEIR_OK;
 
-    if (!rewritten) successor = under_its_name(self, file);
-    if (successor != NULL && mark->offset != 0) {
-        weir_status status = judge_successor(self, file, successor, err);
-        if (status != WEIR_OK) return status;
-    }
     bool unread = (mark->turn != 0 || mark->held) && mark->size != 0;
     bool excused = weir_file_is_among(input, mark->name.data, input->options->skip_files) ||
                    weir_file_is_among(input, mark->name.data, input->options->new_files);
