@@ -91,6 +91,8 @@ const weir_option weir_config_options[] = {
      .help = "Write CSV as exact data (the default), or to be opened in a spreadsheet."},
     {.name = "rejects", .value = "FILE", SETS(weir_set_text, run.rejects),
      .help = "Write records that fail here, with their cause, instead of stopping."},
+    {.name = "any-order", SETS(weir_set_switch, run.io.any_order),
+     .help = "Let the workers share an input's files, instead of reading them as one stream."},
     {.name = "roll-size", .value = "SIZE", SETS(weir_set_size, run.io.roll_size),
      .help = "Hold a directory's output back until there is this much, and write it as one part."},
     {.name = "roll-interval", .value = "DURATION", SETS(weir_set_duration, run.io.roll_interval),

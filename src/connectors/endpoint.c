@@ -45,6 +45,7 @@ weir_status weir_bind_input(const weir_endpoint *endpoint, weir_arena *arena, we
     } else {
         weir_read_files(source);
         source->endless = endpoint->options->follow;
+        source->parallel = endpoint->options->any_order && !standard;
         if (!standard) status = weir_resolve_location(location, !S_ISDIR(type), arena, &input->identity, err);
     }
     weir_decode_chunks(source, input);

@@ -15,6 +15,7 @@ typedef struct weir_io_options {
     bool on_cluster;             /* Each instance is in a process of its own. */
     weir_settings skip_files;    /* In `value`: files that count as read, if they would stop the job. */
     weir_settings new_files;     /* Likewise, but these are read from their start. */
+    bool any_order;              /* The workers share the files of an input. */
     uint64_t roll_size;          /* A directory's output waits until it has this many bytes, */
     weir_duration roll_interval; /* or is this old. With neither, it shows at every checkpoint. */
     bool accept_lost_output;     /* Go on although output that a checkpoint staged is gone. */

@@ -16,7 +16,7 @@
 
 typedef struct rewinding {
     weir_outbox box;
-    weir_saved_output saved; /* The target's. Without a `location`, it wrote somewhere else. */
+    weir_saved_output saved; /* The target's. Without `has_lane`, it wrote somewhere else. */
     weir_inventory parts;
     weir_receipt receipt; /* As it is to be. */
     const weir_logger *logger;
@@ -33,7 +33,7 @@ bool weir_is_file_output(const weir_operator_info *sink) {
 bool weir_file_output_is_spent(const weir_operator_info *sink) {
     weir_saved_output saved = {0};
     weir_error damage;
-    bool spent = weir_saved_output_read(&saved, sink, &damage) == WEIR_OK && saved.is_ours && saved.pieces.count == 0;
+    bool spent = weir_saved_output_read(&saved, sink, &damage) == WEIR_OK && saved.is_ours && !saved.owes;
     weir_saved_output_destroy(&saved);
     return spent;
 }
@@ -178,26 +178,27 @@ static weir_status rewind_file(rewinding *self, const char *aside, weir_error *e
 }
 
 static weir_status read_target(rewinding *self, const char *location, const weir_manifest *target, weir_error *err) {
+    weir_status status = WEIR_OK;
     for (size_t i = 0; i < target->operators.count; i++) {
         const weir_operator_info *sink = &target->operators.items[i];
         if (sink->is_sink && sink->identity != NULL && strcmp(sink->identity, location) == 0)
-            return weir_saved_output_read(&self->saved, sink, err);
+            status = weir_saved_output_read(&self->saved, sink, err);
     }
-    self->saved.through = target->id;
-    return WEIR_OK;
+    if (!self->saved.has_lane) self->saved.through = target->id;
+    return status;
 }
 
 /* Only its receipt tells whether a place is a directory or a single file, which may both have been moved away. */
 static weir_status open_box(rewinding *self, const char *location, weir_settings settings, weir_error *err) {
     weir_status status = WEIR_OK;
     if (!weir_is_uri(location)) {
-        status = weir_outbox_init(&self->box, location, "", settings, err);
+        status = weir_outbox_init(&self->box, location, "", WEIR_COMMON_LANE, settings, err);
         if (status == WEIR_OK) status = weir_outbox_read_receipt(&self->box, err);
         if (status != WEIR_OK || self->box.receipt.lineage != NULL) return status;
         weir_outbox_destroy(&self->box);
     }
     const char *extension = self->saved.extension;
-    status = weir_outbox_init(&self->box, location, extension != NULL && *extension ? extension : "csv", settings, err);
+    status = weir_outbox_init(&self->box, location, extension != NULL && *extension ? extension : "csv", WEIR_COMMON_LANE, settings, err);
     return status == WEIR_OK ? weir_outbox_read_receipt(&self->box, err) : status;
 }
 
@@ -210,7 +211,7 @@ static weir_status rewind_box(rewinding *self, const weir_manifest *target, weir
     }
     weir_status status = weir_outbox_claim(box, err);
     if (status == WEIR_OK) status = weir_outbox_read_receipt(box, err);
-    bool further = self->saved.location != NULL ? weir_went_further(&box->receipt, &self->saved)
+    bool further = self->saved.has_lane ? weir_went_further(&box->receipt, &self->saved)
                                                 : box->receipt.through > target->id;
     if (status != WEIR_OK || !further) return status;
 

@@ -340,6 +340,38 @@ def test_another_input_is_refused_unless_a_snapshot_is_named(run):
     assert written("out") == expected(A + B)
 
 
+def test_workers_that_share_the_files_read_each_once_across_rescaling(run):
+    records = ""
+    for night, parallelism in enumerate([3, 2, 1, 4]):
+        for number in range(8):
+            new = lines(night * 1000 + number * 10, 3)
+            append(f"in/{number}.csv", HEADER * (not Path(f"in/{number}.csv").exists()) + new)
+            records += new
+        os.rename(f"in/{night}.csv", f"in/old-{night}.csv")
+        compress(f"in/old-{night}.csv")
+        run("--any-order", "-p", parallelism)
+    ends = {user: (len(steps), steps[-1]) for user, steps in written("out").items()}
+    assert ends == {user: (len(steps), steps[-1]) for user, steps in expected(records).items()}
+    shutil.copy("in/7.csv", "in/copy.csv")
+    assert "holds a copy" in run("--any-order", "-p", 3, status=3).stderr
+
+
+def test_files_in_any_order_are_never_late(weir):
+    job = weir.job(r"""
+        #include <weir/weir.h>
+        WEIR_RECORD(event, (string, user_id), (time, timestamp));
+        WEIR_PROCESS(wait, event, int64) { weir_timer_set(ctx, WEIR_EVENT_TIME, in->timestamp); }
+        WEIR_ON_TIMER(tell, int64) { weir_emit(out, due); }
+        WEIR_JOB(job, "times") {
+            weir_stream *events = weir_input(job, event, .event_time = {.field = "timestamp"});
+            weir_output(weir_process(weir_key_by(events, "user_id"), wait, .uid = "wait", .on_event_time = tell));
+        }""")
+    for number in range(12):
+        save(f"in/{number:02}.csv", lines(1000 - number * 10, 10))
+    weir.run(job, "--input", "in", status=3)
+    assert len(weir.run(job, "--input", "in", "--any-order", "-p", 2).rows) == 120
+
+
 def test_following_reads_appended_lines_and_new_files_but_no_half_line(follow):
     save("in/b.csv", A)
     running = follow()

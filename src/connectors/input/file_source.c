@@ -155,6 +155,17 @@ static weir_status find_place(file_source *self, weir_known_file *file, weir_err
     return moved(probe, err);
 }
 
+/* For a file of which nothing was read. */
+static weir_status vet(weir_file_input *input, weir_known_file *file, const weir_probe *probe, weir_error *err) {
+    if (input->ledger.shares > 1 && probe->cutter.has_layout) {
+        file->twin = file->foreign = probe->first == 0 || !weir_ledger_covers(&input->ledger, probe->first);
+        /* After an edit of its first record, the instance that saw the change is another. */
+        file->mark.skip = !file->foreign && weir_file_is_among(input, file->mark.name.data, input->options->skip_files);
+    }
+    if (file->foreign || file->mark.skip || probe->first == 0) return WEIR_OK;
+    return weir_check_for_copy(input, file, probe, err);
+}
+
 /* WEIR_NOT_FOUND asks for a scan. */
 static weir_status begin_turn(file_source *self, weir_buf *chunk, weir_error *err) {
     weir_file_input *input = &self->input;
@@ -167,9 +178,9 @@ static weir_status begin_turn(file_source *self, weir_buf *chunk, weir_error *er
         return WEIR_OK;
     }
     if (status == WEIR_OK && probe->facts.node != (uint64_t)file->mark.node) status = moved(probe, err);
-    if (status == WEIR_OK && file->mark.offset == 0 && !file->mark.skip) {
+    if (status == WEIR_OK && file->mark.offset == 0 && (!file->mark.skip || input->ledger.shares > 1)) {
         bool undecided = !probe->first_is_whole && !has_ended(self, file);
-        if (!undecided && probe->first != 0) status = weir_check_for_copy(input, file, probe, err);
+        if (!undecided) status = vet(input, file, probe, err);
         if (status == WEIR_OK && (undecided || file->twin)) {
             weir_known_file_update(file, probe->facts);
             end_turn(self, undecided && probe->cutter.ahead.size != 0);
@@ -219,6 +230,18 @@ static bool may_pass(file_source *self, weir_status status) {
     return now_ns - self->doubt_since_ns < (int64_t)DOUBT_MS * NS_PER_MS;
 }
 
+/* In any order, a file that waits may hold any time. An instance thus has two splits: one for all its records, and one
+ * that gets none and holds the watermark back while files wait. */
+static void tell_splits(weir_context *ctx, const file_source *self) {
+    if (!self->input.options->any_order) return;
+    uint64_t records = 2 * (uint64_t)weir_subtask(ctx);
+    weir_split_select(ctx, records);
+    if (self->must_scan || self->next != self->queue.count)
+        weir_split_add(ctx, records + 1);
+    else
+        weir_split_end(ctx, records + 1);
+}
+
 static weir_poll cut_files(weir_context *ctx, weir_buf *chunk) {
     file_source *self = weir_instance(ctx, files);
     bool follow = self->input.options->follow;
@@ -227,6 +250,7 @@ static weir_poll cut_files(weir_context *ctx, weir_buf *chunk) {
     if (self->current == NULL) {
         weir_status status = WEIR_OK;
         if (self->must_scan || self->next == self->queue.count) {
+            tell_splits(ctx, self);
             if (!follow && !self->must_scan) return WEIR_END;
             if (follow && weir_monotonic_ns() < self->scan_at_ns) return WEIR_IDLE;
             status = scan(self, &err);
@@ -238,6 +262,7 @@ static weir_poll cut_files(weir_context *ctx, weir_buf *chunk) {
             self->must_scan = true;
         }
     }
+    tell_splits(ctx, self);
     if (self->current != NULL) weir_hook_ok(ctx, read_chunk(self, chunk, &err), &err);
     return WEIR_MORE;
 }

@@ -91,7 +91,15 @@ void weir_ledger_declare(weir_source *source) {
 
 bool weir_ledger_load(weir_ledger *ledger, weir_context *ctx, const char *identity) {
     bool loaded = true;
-    weir_list_each(ctx, saved_files, mark) loaded = loaded && weir_ledger_add(ledger, &mark) != NULL;
+    ledger->share = weir_subtask(ctx);
+    ledger->shares = weir_parallelism(ctx);
+    ledger->dirty = true;
+    size_t lists = weir_list_size(ctx, saved_input);
+    weir_list_each(ctx, saved_files, mark) {
+        /* Every instance lines up a new file, and only its first record tells whose it is. A scan finds it again. */
+        if (mark.first == 0 ? lists > 1 || ledger->shares > 1 : !weir_ledger_covers(ledger, (uint64_t)mark.first)) continue;
+        loaded = loaded && weir_ledger_add(ledger, &mark) != NULL;
+    }
     if (!loaded || !weir_ledger_tidy(ledger)) weir_fail_job(ctx, WEIR_NO_MEMORY, "out of memory");
 
     bool moved = false;

@@ -37,6 +37,7 @@ typedef struct weir_known_file {
     int fd;          /* Kept open while following, so that its last lines are not lost if it is moved away; or -1. */
     bool adrift;     /* It was moved away, and is read through `fd`. */
     bool twin;       /* A link to a known file, or its compressed form beside it: neither read nor saved. */
+    bool foreign; /* A twin because it is in the share of another instance. */
     bool loose;      /* During a scan: it is not where and as it was. */
     bool unverified; /* It has changed since all its text below `offset` was last compared. */
     int64_t verify_at_ns;
@@ -51,6 +52,8 @@ typedef struct weir_ledger {
     weir_known_file **buckets; /* Those with an offset, by `first`. */
     size_t bucket_count;
     bool dirty;
+    uint32_t share; /* Which of `shares` instances this is. */
+    uint32_t shares;
 } weir_ledger;
 
 void weir_ledger_destroy(weir_ledger *ledger);
@@ -65,6 +68,11 @@ bool weir_ledger_tidy(weir_ledger *ledger);
 void weir_ledger_index(weir_ledger *ledger, weir_known_file *file);
 /* The next file after `previous`, or from the start if that is NULL, whose first record has this print. */
 weir_known_file *weir_ledger_next_alike(const weir_ledger *ledger, uint64_t first, const weir_known_file *previous);
+
+/* Instances share files by their first record, so that a file's copies and later forms all meet in one ledger. */
+static inline bool weir_ledger_covers(const weir_ledger *ledger, uint64_t first) {
+    return (first >> 32) % ledger->shares == ledger->share;
+}
 
 void weir_ledger_declare(weir_source *source);
 /* Returns whether it was saved by a source of another input. */

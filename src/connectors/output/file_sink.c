@@ -1,4 +1,4 @@
-/* file_sink.c: each instance stages its own pieces. The first publishes those of all, so that one receipt and one sync
+/* file_sink.c: each instance stages its own pieces. The first of a lane publishes those of all, so that one receipt and one sync
  * of the directory serve a whole checkpoint. */
 #include <pthread.h>
 
@@ -34,6 +34,16 @@ WEIR_INSTANCE(
         weir_spool *spool; /* NULL until the piece has a record. */
     });
 
+static int64_t lane_of(weir_context *ctx) {
+    const weir_text_output *output = weir_config(ctx);
+    bool alone = output->endpoint->options->on_cluster && *output->extension != '\0';
+    return alone ? (int64_t)weir_subtask(ctx) : WEIR_COMMON_LANE;
+}
+
+static bool is_publisher(weir_context *ctx) {
+    return weir_subtask(ctx) == 0 || lane_of(ctx) != WEIR_COMMON_LANE;
+}
+
 static void open_files(weir_context *ctx) {
     const weir_text_output *output = weir_config(ctx);
     shared_output *shared = output->together;
@@ -42,7 +52,7 @@ static void open_files(weir_context *ctx) {
     shared->users++;
     if (!shared->recovered) {
         shared->recovered = true;
-        shared->failure.status = weir_recover_output(ctx, output, &shared->box, &shared->failure);
+        shared->failure.status = weir_recover_output(ctx, output, lane_of(ctx), &shared->box, &shared->failure);
         shared->at_start = shared->box.receipt;
         shared->run = weir_hash(weir_string_bytes(weir_text(weir_token_new().text)));
     }
@@ -51,11 +61,13 @@ static void open_files(weir_context *ctx) {
 
     self->mark = (weir_output_mark){.location = weir_text(output->location),
                                     .extension = weir_text(output->extension),
+.lane = lane_of(ctx),
                                     .through = (int64_t)shared->at_start.through,
                                     .run = (int64_t)shared->at_start.run,
-                                    .total = weir_subtask(ctx) == 0 ? (int64_t)shared->at_start.total : 0};
+                                    .total = is_publisher(ctx) ? (int64_t)shared->at_start.total : 0};
     self->piece = (weir_piece){.run = (int64_t)shared->run,
                                .subtask = weir_subtask(ctx),
+.lane = lane_of(ctx),
                                .header_size = (int64_t)weir_format_header(output->format).size};
 }
 
@@ -159,7 +171,7 @@ static weir_status publish_due(void *argument, weir_error *err) {
 }
 
 static void commit_files(weir_context *ctx, uint64_t checkpoint_id) {
-    if (weir_subtask(ctx) != 0) return;
+    if (!is_publisher(ctx)) return;
     const weir_text_output *output = weir_config(ctx);
     const weir_io_options *options = output->endpoint->options;
     commit *work = malloc(sizeof *work);

@@ -12,6 +12,10 @@
 #include "base/name_set.h"
 #include "storage/storage.h"
 
+/* On one machine, all instances share one staging directory and receipt. On a cluster they share nothing but the place:
+ * each stages and publishes in a lane of its own, whose number is its subtask. */
+enum { WEIR_COMMON_LANE = -1 };
+
 /* clang-format off */
 WEIR_RECORD(weir_piece,
     (int64, checkpoint),
@@ -19,6 +23,7 @@ WEIR_RECORD(weir_piece,
     (int64, subtask),
     (int64, number),
     (int64, size),
+    (int64, lane),
     (int64, header_size)); /* Every piece starts with the header. */
 /* clang-format on */
 
@@ -50,6 +55,7 @@ typedef struct weir_outbox {
     weir_arena arena;
     const char *location;
     const char *extension; /* Of parts. Empty for a single file. */
+    int64_t lane;
     weir_storage *parts;   /* NULL for a single file. */
     weir_storage *staging;
     weir_receipt receipt;
@@ -57,7 +63,7 @@ typedef struct weir_outbox {
 } weir_outbox;
 
 /* Changes nothing. Destroy it even if this fails. */
-weir_status weir_outbox_init(weir_outbox *box, const char *location, const char *extension, weir_settings settings,
+weir_status weir_outbox_init(weir_outbox *box, const char *location, const char *extension, int64_t lane, weir_settings settings,
                              weir_error *err);
 void weir_outbox_destroy(weir_outbox *box);
 

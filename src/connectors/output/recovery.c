@@ -6,6 +6,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "connectors/output/leave.h"
 #include "connectors/output/publish.h"
 #include "storage/disk.h"
 
@@ -105,7 +106,7 @@ static weir_status judge(recovery *self, weir_error *err) {
     }
     if (carries_on) {
         uint64_t latest = WEIR_MAX(latest_part, receipt->through);
-        bool further = self->continues && receipt->lineage != NULL && weir_went_further(receipt, &self->saved);
+        bool further = self->continues && self->saved.has_lane && receipt->lineage != NULL && weir_went_further(receipt, &self->saved);
         return further || latest > weir_restored_checkpoint(self->ctx) ? refuse_going_back(self, latest, err) : WEIR_OK;
     }
 
@@ -146,32 +147,6 @@ static weir_status check_header(const recovery *self, weir_error *err) {
     return status;
 }
 
-/* The snapshot wrote somewhere else. Its job may have gone on there, or may still be running. */
-static weir_status publish_elsewhere(weir_context *ctx, const weir_io_options *options, weir_saved_output *saved,
-                                     weir_error *err) {
-    if (saved->pieces.count == 0) return WEIR_OK;
-    weir_outbox box;
-    weir_status status = weir_outbox_init(&box, saved->location, saved->extension, options->settings, err);
-    if (status == WEIR_OK) status = weir_outbox_read_receipt(&box, err);
-    if (status == WEIR_OK && !same_text(box.receipt.lineage, weir_lineage(ctx))) {
-        weir_log(ctx,
-                 "the snapshot had output staged for %s, which is no longer there; unless that was published "
-                 "before it went, it lacks the last records",
-                 saved->location);
-    } else if (status == WEIR_OK && !weir_went_further(&box.receipt, saved)) {
-        /* A claim would fence a job that still writes to an object store, so only a local lock is tried. */
-        if (box.staging->directory != NULL) status = weir_outbox_claim(&box, err);
-        bool in_use = status == WEIR_REFUSED;
-        size_t lost;
-        if (status == WEIR_OK) status = weir_outbox_read_receipt(&box, err);
-        if (status == WEIR_OK && !weir_went_further(&box.receipt, saved))
-            status = weir_publish_restored(&box, &saved->pieces, options->accept_lost_output, &lost, err);
-        if (in_use) status = WEIR_OK;
-    }
-    weir_outbox_destroy(&box);
-    return status;
-}
-
 static weir_status publish_here(recovery *self, weir_error *err) {
     weir_outbox *box = self->box;
     weir_saved_output *saved = &self->saved;
@@ -209,7 +184,7 @@ static weir_status take_over(recovery *self, weir_error *err) {
     if (discards_own_past && self->continues) saved->pieces.count = 0;
     self->continues = self->continues || was_moved_here(self);
     if (status == WEIR_OK && !self->continues) {
-        status = publish_elsewhere(self->ctx, endpoint->options, saved, err);
+        status = weir_publish_elsewhere(self->ctx, self->output, saved, err);
         saved->pieces.count = 0;
     }
     if (status != WEIR_OK) return status;
@@ -235,27 +210,19 @@ static weir_status take_over(recovery *self, weir_error *err) {
     return status == WEIR_OK && (is_new || behind) ? weir_outbox_write_receipt(box, receipt, err) : status;
 }
 
-weir_status weir_recover_output(weir_context *ctx, const weir_text_output *output, weir_outbox *box, weir_error *err) {
+weir_status weir_recover_output(weir_context *ctx, const weir_text_output *output, int64_t lane, weir_outbox *box, weir_error *err) {
     recovery self = {.ctx = ctx, .output = output, .box = box};
     weir_status status =
-        weir_outbox_init(box, output->location, output->extension, output->endpoint->options->settings, err);
-    if (status == WEIR_OK) status = weir_saved_output_load(&self.saved, ctx, err);
+        weir_outbox_init(box, output->location, output->extension, lane, output->endpoint->options->settings, err);
+    if (status == WEIR_OK) status = weir_saved_output_load(&self.saved, ctx, lane, err);
     self.continues = same_text(self.saved.location, output->location);
     /* Once before the claim, which leaves traces and may fence another job, and once under it. */
     if (status == WEIR_OK) status = judge(&self, err);
     if (status == WEIR_OK) status = weir_outbox_claim(box, err);
     if (status == WEIR_OK) status = judge(&self, err);
     if (status == WEIR_OK) status = take_over(&self, err);
+    if (status == WEIR_OK) status = weir_leave_lanes(ctx, output, box, err);
     weir_inventory_destroy(&self.parts);
     weir_saved_output_destroy(&self.saved);
-    return status;
-}
-
-weir_status weir_leave_file_output(weir_context *ctx, const weir_text_output *output, weir_error *err) {
-    weir_saved_output saved = {0};
-    weir_status status = weir_saved_output_load(&saved, ctx, err);
-    if (status == WEIR_OK) status = publish_elsewhere(ctx, output->endpoint->options, &saved, err);
-    if (status == WEIR_OK) weir_save_output(ctx, NULL);
-    weir_saved_output_destroy(&saved);
     return status;
 }

@@ -7,8 +7,6 @@
 
 /* Opens and locks `box`, unless the job would mix with other output there, or repeat its own. Publishes what the
  * restored snapshot had staged, and removes what no snapshot names. Afterwards the receipt is this run's. */
-weir_status weir_recover_output(weir_context *ctx, const weir_text_output *output, weir_outbox *box, weir_error *err);
-/* For a sink that takes over from a file sink: publishes what that had staged, and forgets it. */
-weir_status weir_leave_file_output(weir_context *ctx, const weir_text_output *output, weir_error *err);
+weir_status weir_recover_output(weir_context *ctx, const weir_text_output *output, int64_t lane, weir_outbox *box, weir_error *err);
 
 #endif

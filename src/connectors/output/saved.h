@@ -8,14 +8,18 @@
 #include "snapshot/manifest.h"
 
 /* How far one instance has got. The last three are as in a receipt, once its pieces are published. */
-WEIR_RECORD(weir_output_mark, (string, location), (string, extension), (int64, through), (int64, run), (int64, total));
+WEIR_RECORD(weir_output_mark, (string, location), (string, extension), (int64, lane), (int64, through), (int64, run), (int64, total));
 
-/* Of all instances together. All-zero is empty. */
+/* Of all instances in one lane. All-zero is empty. */
 typedef struct weir_saved_output {
     weir_arena arena;
     bool is_ours;         /* Read from an operator that has these states. */
     const char *location; /* NULL if no files were written. */
     const char *extension;
+    bool owes;     /* Some lane has pieces. */
+    int64_t lanes; /* One more than the highest. */
+    int64_t lane;
+    bool has_lane; /* The rest is of this lane. */
     uint64_t through;
     uint64_t run;
     uint64_t total;
@@ -31,8 +35,8 @@ static inline bool weir_went_further(const weir_receipt *receipt, const weir_sav
 }
 
 void weir_declare_output_state(weir_sink *sink);
-weir_status weir_saved_output_load(weir_saved_output *saved, weir_context *ctx, weir_error *err);
-/* The same for a tool, from the saved operator. */
+weir_status weir_saved_output_load(weir_saved_output *saved, weir_context *ctx, int64_t lane, weir_error *err);
+/* The common lane, for a tool, from the saved operator. */
 weir_status weir_saved_output_read(weir_saved_output *saved, const weir_operator_info *sink, weir_error *err);
 /* Replaces this instance's state with `mark`, or with nothing. Add its pieces next. */
 void weir_save_output(weir_context *ctx, const weir_output_mark *mark);

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "connectors/hook.h"
-#include "connectors/output/recovery.h"
+#include "connectors/output/leave.h"
 
 WEIR_INSTANCE(
     stream, struct {
@@ -29,7 +29,8 @@ static void open_stream(weir_context *ctx) {
     self->fd = output->fd >= 0 ? fcntl(output->fd, F_DUPFD_CLOEXEC, 0) : open(output->location, O_WRONLY | O_CLOEXEC);
     weir_error err;
     weir_status status = self->fd >= 0 ? WEIR_OK : weir_fail_errno(&err, errno, "cannot open %s", name_of(output));
-    if (status == WEIR_OK) status = weir_leave_file_output(ctx, output, &err);
+    if (status == WEIR_OK) status = weir_leave_lanes(ctx, output, NULL, &err);
+    if (status == WEIR_OK) weir_save_output(ctx, NULL);
     weir_hook_ok(ctx, status, &err);
 }
 
