@@ -198,7 +198,8 @@ static weir_status open_box(rewinding *self, const char *location, weir_settings
         weir_outbox_destroy(&self->box);
     }
     const char *extension = self->saved.extension;
-    status = weir_outbox_init(&self->box, location, extension != NULL && *extension ? extension : "csv", WEIR_COMMON_LANE, settings, err);
+    status = weir_outbox_init(&self->box, location, extension != NULL && *extension ? extension : "csv",
+                              WEIR_COMMON_LANE, settings, err);
     return status == WEIR_OK ? weir_outbox_read_receipt(&self->box, err) : status;
 }
 
@@ -211,8 +212,8 @@ static weir_status rewind_box(rewinding *self, const weir_manifest *target, weir
     }
     weir_status status = weir_outbox_claim(box, err);
     if (status == WEIR_OK) status = weir_outbox_read_receipt(box, err);
-    bool further = self->saved.has_lane ? weir_went_further(&box->receipt, &self->saved)
-                                                : box->receipt.through > target->id;
+    bool further =
+        self->saved.has_lane ? weir_went_further(&box->receipt, &self->saved) : box->receipt.through > target->id;
     if (status != WEIR_OK || !further) return status;
 
     char aside[64];

@@ -360,7 +360,7 @@ def test_files_in_any_order_are_never_late(weir):
     job = weir.job(r"""
         #include <weir/weir.h>
         WEIR_RECORD(event, (string, user_id), (time, timestamp));
-        WEIR_PROCESS(wait, event, int64) { weir_timer_set(ctx, WEIR_EVENT_TIME, in->timestamp); }
+        WEIR_PROCESS(wait, event, int64) { weir_set_event_timer(ctx, in->timestamp); }
         WEIR_ON_TIMER(tell, int64) { weir_emit(out, due); }
         WEIR_JOB(job, "times") {
             weir_stream *events = weir_input(job, event, .event_time = {.field = "timestamp"});

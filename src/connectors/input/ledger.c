@@ -97,7 +97,8 @@ bool weir_ledger_load(weir_ledger *ledger, weir_context *ctx, const char *identi
     size_t lists = weir_list_size(ctx, saved_input);
     weir_list_each(ctx, saved_files, mark) {
         /* Every instance lines up a new file, and only its first record tells whose it is. A scan finds it again. */
-        if (mark.first == 0 ? lists > 1 || ledger->shares > 1 : !weir_ledger_covers(ledger, (uint64_t)mark.first)) continue;
+        if (mark.first == 0 ? lists > 1 || ledger->shares > 1 : !weir_ledger_covers(ledger, (uint64_t)mark.first))
+            continue;
         loaded = loaded && weir_ledger_add(ledger, &mark) != NULL;
     }
     if (!loaded || !weir_ledger_tidy(ledger)) weir_fail_job(ctx, WEIR_NO_MEMORY, "out of memory");

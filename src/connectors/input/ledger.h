@@ -37,7 +37,7 @@ typedef struct weir_known_file {
     int fd;          /* Kept open while following, so that its last lines are not lost if it is moved away; or -1. */
     bool adrift;     /* It was moved away, and is read through `fd`. */
     bool twin;       /* A link to a known file, or its compressed form beside it: neither read nor saved. */
-    bool foreign; /* A twin because it is in the share of another instance. */
+    bool foreign;    /* A twin because it is in the share of another instance. */
     bool loose;      /* During a scan: it is not where and as it was. */
     bool unverified; /* It has changed since all its text below `offset` was last compared. */
     int64_t verify_at_ns;

@@ -50,7 +50,8 @@ static bool sort_out(scan *self) {
             weir_known_file *file = files->items[i];
             if (file->mark.gone || file->twin != twins) continue;
             weir_listed_file *listed = weir_listing_find(&input->listing, file->mark.name.data);
-            file->loose = !is_settled(self, file, listed, now_ns) || (twins && !file->foreign && self->loose.count != 0);
+            file->loose =
+                !is_settled(self, file, listed, now_ns) || (twins && !file->foreign && self->loose.count != 0);
             if (!file->loose) {
                 listed->claimed = true;
                 weir_known_file_update(file, listed->facts);

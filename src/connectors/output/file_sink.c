@@ -1,5 +1,5 @@
-/* file_sink.c: each instance stages its own pieces. The first of a lane publishes those of all, so that one receipt and one sync
- * of the directory serve a whole checkpoint. */
+/* file_sink.c: each instance stages its own pieces. The first of a lane publishes those of all, so that one receipt and
+ * one sync of the directory serve a whole checkpoint. */
 #include <pthread.h>
 
 #include "base/bytes.h"
@@ -46,8 +46,9 @@ static bool is_publisher(weir_context *ctx) {
 
 static void open_files(weir_context *ctx) {
     const weir_text_output *output = weir_config(ctx);
-    shared_output *shared = output->together;
     writer_instance *self = weir_instance(ctx, writer);
+    self->alone = (shared_output){.lock = PTHREAD_MUTEX_INITIALIZER};
+    shared_output *shared = self->shared = lane_of(ctx) == WEIR_COMMON_LANE ? output->together : &self->alone;
     pthread_mutex_lock(&shared->lock);
     shared->users++;
     if (!shared->recovered) {
@@ -61,13 +62,13 @@ static void open_files(weir_context *ctx) {
 
     self->mark = (weir_output_mark){.location = weir_text(output->location),
                                     .extension = weir_text(output->extension),
-.lane = lane_of(ctx),
+                                    .lane = lane_of(ctx),
                                     .through = (int64_t)shared->at_start.through,
                                     .run = (int64_t)shared->at_start.run,
                                     .total = is_publisher(ctx) ? (int64_t)shared->at_start.total : 0};
     self->piece = (weir_piece){.run = (int64_t)shared->run,
                                .subtask = weir_subtask(ctx),
-.lane = lane_of(ctx),
+                               .lane = lane_of(ctx),
                                .header_size = (int64_t)weir_format_header(output->format).size};
 }
 
@@ -79,7 +80,7 @@ static void write_files(weir_context *ctx, weir_bytes records) {
         const weir_text_output *output = weir_config(ctx);
         self->piece.number++;
         self->piece.size = self->piece.header_size;
-        status = weir_spool_new(output->together->box.staging, &self->piece, &self->spool, &err);
+        status = weir_spool_new(self->shared->box.staging, &self->piece, &self->spool, &err);
         if (status == WEIR_OK) status = weir_spool_write(self->spool, ctx, weir_format_header(output->format), &err);
     }
     if (status == WEIR_OK) status = weir_spool_write(self->spool, ctx, records, &err);
@@ -89,8 +90,8 @@ static void write_files(weir_context *ctx, weir_bytes records) {
 
 static void prepare_files(weir_context *ctx, uint64_t checkpoint_id) {
     const weir_text_output *output = weir_config(ctx);
-    shared_output *shared = output->together;
     writer_instance *self = weir_instance(ctx, writer);
+    shared_output *shared = self->shared;
     /* A single file appears even if it gets no record. */
     if (*output->extension == '\0' && self->mark.through == 0 && weir_checkpoint_is_last(ctx))
         write_files(ctx, (weir_bytes){0});
@@ -180,13 +181,12 @@ static void commit_files(weir_context *ctx, uint64_t checkpoint_id) {
         return;
     }
     bool rolls = *output->extension != '\0' && (options->roll_size != 0 || options->roll_interval != 0);
-    *work = (commit){output->together, options, checkpoint_id, rolls, weir_checkpoint_is_last(ctx)};
+    *work = (commit){weir_instance(ctx, writer)->shared, options, checkpoint_id, rolls, weir_checkpoint_is_last(ctx)};
     weir_defer(ctx, publish_due, work);
 }
 
 static void close_files(weir_context *ctx) {
-    const weir_text_output *output = weir_config(ctx);
-    shared_output *shared = output->together;
+    shared_output *shared = weir_instance(ctx, writer)->shared;
     weir_spool_discard(weir_instance(ctx, writer)->spool);
     pthread_mutex_lock(&shared->lock);
     if (--shared->users == 0) {

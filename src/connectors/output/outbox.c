@@ -19,15 +19,16 @@ enum { CHECKPOINT_DIGITS = 10, SUBTASK_DIGITS = 3 };
 
 static const weir_envelope receipt_envelope = {"WEIRRCPT", 1};
 
-weir_status weir_outbox_init(weir_outbox *box, const char *location, const char *extension, int64_t lane, weir_settings settings,
-                             weir_error *err) {
+weir_status weir_outbox_init(weir_outbox *box, const char *location, const char *extension, int64_t lane,
+                             weir_settings settings, weir_error *err) {
     *box = (weir_outbox){.location = location, .extension = extension, .lane = lane};
     bool is_file = *extension == '\0';
     const char *last = weir_last_part(location);
     const char *staging = is_file
                               ? weir_arena_printf(&box->arena, "%.*s.%s.weir", (int)(last - location), location, last)
                               : weir_arena_printf(&box->arena, "%s/.weir", location);
-    if (staging != NULL && lane != WEIR_COMMON_LANE) staging = weir_arena_printf(&box->arena, "%s.%" PRId64, staging, lane);
+    if (staging != NULL && lane != WEIR_COMMON_LANE)
+        staging = weir_arena_printf(&box->arena, "%s.%" PRId64, staging, lane);
     if (staging == NULL) return weir_out_of_memory(err);
     weir_status status = weir_storage_open(staging, settings, &box->staging, err);
     return status == WEIR_OK && !is_file ? weir_storage_open(location, settings, &box->parts, err) : status;

@@ -56,15 +56,15 @@ typedef struct weir_outbox {
     const char *location;
     const char *extension; /* Of parts. Empty for a single file. */
     int64_t lane;
-    weir_storage *parts;   /* NULL for a single file. */
+    weir_storage *parts; /* NULL for a single file. */
     weir_storage *staging;
     weir_receipt receipt;
     uint64_t receipt_number;
 } weir_outbox;
 
 /* Changes nothing. Destroy it even if this fails. */
-weir_status weir_outbox_init(weir_outbox *box, const char *location, const char *extension, int64_t lane, weir_settings settings,
-                             weir_error *err);
+weir_status weir_outbox_init(weir_outbox *box, const char *location, const char *extension, int64_t lane,
+                             weir_settings settings, weir_error *err);
 void weir_outbox_destroy(weir_outbox *box);
 
 static inline bool weir_outbox_is_file(const weir_outbox *box) {

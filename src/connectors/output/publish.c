@@ -68,7 +68,8 @@ static weir_status unstage_all(const weir_outbox *box, const weir_piece *pieces,
 /* A part that is there already is this one: names are never used twice, and the directory is the job's alone. */
 static weir_status make_part(const weir_outbox *box, const weir_piece *pieces, size_t count, weir_error *err) {
     weir_file_name name =
-        weir_part_name(box, (uint64_t)pieces->checkpoint, box->receipt.joined && box->lane == WEIR_COMMON_LANE ? 0 : (uint64_t)pieces->subtask);
+        weir_part_name(box, (uint64_t)pieces->checkpoint,
+                       box->receipt.joined && box->lane == WEIR_COMMON_LANE ? 0 : (uint64_t)pieces->subtask);
     weir_status status;
     if (count == 1 && box->staging->directory != NULL) {
         status = weir_disk_rename(weir_path_in(box->staging, weir_piece_name(pieces).text).text,

@@ -106,7 +106,8 @@ static weir_status judge(recovery *self, weir_error *err) {
     }
     if (carries_on) {
         uint64_t latest = WEIR_MAX(latest_part, receipt->through);
-        bool further = self->continues && self->saved.has_lane && receipt->lineage != NULL && weir_went_further(receipt, &self->saved);
+        bool further = self->continues && self->saved.has_lane && receipt->lineage != NULL &&
+                       weir_went_further(receipt, &self->saved);
         return further || latest > weir_restored_checkpoint(self->ctx) ? refuse_going_back(self, latest, err) : WEIR_OK;
     }
 
@@ -210,7 +211,8 @@ static weir_status take_over(recovery *self, weir_error *err) {
     return status == WEIR_OK && (is_new || behind) ? weir_outbox_write_receipt(box, receipt, err) : status;
 }
 
-weir_status weir_recover_output(weir_context *ctx, const weir_text_output *output, int64_t lane, weir_outbox *box, weir_error *err) {
+weir_status weir_recover_output(weir_context *ctx, const weir_text_output *output, int64_t lane, weir_outbox *box,
+                                weir_error *err) {
     recovery self = {.ctx = ctx, .output = output, .box = box};
     weir_status status =
         weir_outbox_init(box, output->location, output->extension, lane, output->endpoint->options->settings, err);

@@ -7,6 +7,7 @@
 
 /* Opens and locks `box`, unless the job would mix with other output there, or repeat its own. Publishes what the
  * restored snapshot had staged, and removes what no snapshot names. Afterwards the receipt is this run's. */
-weir_status weir_recover_output(weir_context *ctx, const weir_text_output *output, int64_t lane, weir_outbox *box, weir_error *err);
+weir_status weir_recover_output(weir_context *ctx, const weir_text_output *output, int64_t lane, weir_outbox *box,
+                                weir_error *err);
 
 #endif

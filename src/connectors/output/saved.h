@@ -8,7 +8,8 @@
 #include "snapshot/manifest.h"
 
 /* How far one instance has got. The last three are as in a receipt, once its pieces are published. */
-WEIR_RECORD(weir_output_mark, (string, location), (string, extension), (int64, lane), (int64, through), (int64, run), (int64, total));
+WEIR_RECORD(weir_output_mark, (string, location), (string, extension), (int64, lane), (int64, through), (int64, run),
+            (int64, total));
 
 /* Of all instances in one lane. All-zero is empty. */
 typedef struct weir_saved_output {
