@@ -9,15 +9,16 @@ enum { CHUNK_RECORDS = 4096, CHUNK_BYTES = 256 << 10, PIECE_RECORDS = 32, CACHE_
 
 WEIR_UNION_LIST_STATE(next_index, "next-index", int64);
 
-WEIR_INSTANCE(
-    progress, struct {
-        uint64_t next;
-        uint64_t first; /* Of this run. */
-        int64_t started_ns;
-    });
+typedef struct generator_progress {
+    uint64_t next;
+    uint64_t first; /* Of this run. */
+    int64_t started_ns;
+} generator_progress;
+
+WEIR_INSTANCE(progress, generator_progress);
 
 static void open_generator(weir_context *ctx) {
-    progress_instance *self = weir_instance(ctx, progress);
+    generator_progress *self = weir_instance(ctx, progress);
     weir_list_each(ctx, next_index, index) self->next = (uint64_t)index;
     self->first = self->next;
     self->started_ns = weir_monotonic_ns();
@@ -28,14 +29,14 @@ static void save_generator(weir_context *ctx, WEIR_UNUSED uint64_t checkpoint_id
     weir_list_add(ctx, next_index, (int64_t)weir_instance(ctx, progress)->next);
 }
 
-static uint64_t records_due(const progress_instance *self, uint64_t per_second) {
+static uint64_t records_due(const generator_progress *self, uint64_t per_second) {
     uint64_t elapsed_ns = (uint64_t)(weir_monotonic_ns() - self->started_ns);
     return (uint64_t)((unsigned __int128)elapsed_ns * per_second / 1000000000) + 1 - (self->next - self->first);
 }
 
 static weir_poll cut_range(weir_context *ctx, weir_buf *chunk) {
     const weir_generator_options *options = weir_config(ctx);
-    progress_instance *self = weir_instance(ctx, progress);
+    generator_progress *self = weir_instance(ctx, progress);
     uint64_t end = options->count != 0 ? options->count : UINT64_MAX;
     if (self->next >= end) return WEIR_END;
 

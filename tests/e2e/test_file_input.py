@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from driver import committed, example
+from driver import ROOT, committed, example
 from totals import HEADER, JOB, by_user, expected, lines, written
 
 A, B, C = lines(0, 60), lines(100, 60), lines(200, 60)
@@ -338,6 +338,17 @@ def test_another_input_is_refused_unless_a_snapshot_is_named(run):
     run(source="moved", status=3)
     run("-s", "state", source="moved")
     assert written("out") == expected(A + B)
+
+
+def test_a_stored_checkpoint_and_receipt_are_still_understood(run):
+    """The fixture is what a run on in/a.csv left behind, so a change to their formats or hashes fails here."""
+    fixture = ROOT / "tests/fixtures/files"
+    shutil.copytree(fixture / "out", "out")
+    records = "".join(f"u{number % 3},{number},{1_700_000_000_000 + number}\n" for number in range(200))
+    save("in/renamed.csv", records + A)
+    compress("in/renamed.csv")
+    run("-s", fixture / "state")
+    assert written("out") == expected(records + A)
 
 
 def test_workers_that_share_the_files_read_each_once_across_rescaling(run):

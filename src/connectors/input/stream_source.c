@@ -10,15 +10,16 @@
 
 enum { PIPE_BYTES = 1 << 20 };
 
-WEIR_INSTANCE(
-    stream, struct {
-        int fd;
-        weir_cutter cutter;
-    });
+typedef struct stream_reader {
+    int fd;
+    weir_cutter cutter;
+} stream_reader;
+
+WEIR_INSTANCE(stream, stream_reader);
 
 static void open_stream(weir_context *ctx) {
     const weir_text_input *input = weir_config(ctx);
-    stream_instance *self = weir_instance(ctx, stream);
+    stream_reader *self = weir_instance(ctx, stream);
     const char *location = input->endpoint->location;
     bool standard = strcmp(location, "-") == 0;
     weir_error err;
@@ -33,7 +34,7 @@ static void open_stream(weir_context *ctx) {
 }
 
 static weir_poll cut_stream(weir_context *ctx, weir_buf *chunk) {
-    stream_instance *self = weir_instance(ctx, stream);
+    stream_reader *self = weir_instance(ctx, stream);
     weir_cutter *cutter = &self->cutter;
     weir_error err;
     weir_bytes text;
@@ -51,7 +52,7 @@ static weir_poll cut_stream(weir_context *ctx, weir_buf *chunk) {
 }
 
 static void close_stream(weir_context *ctx) {
-    stream_instance *self = weir_instance(ctx, stream);
+    stream_reader *self = weir_instance(ctx, stream);
     weir_cutter_destroy(&self->cutter);
     if (self->fd >= 0) close(self->fd);
 }

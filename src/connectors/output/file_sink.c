@@ -27,12 +27,15 @@ typedef struct weir_shared_output {
     int64_t waiting_since_ns;
 } shared_output;
 
-WEIR_INSTANCE(
-    writer, struct {
-        weir_output_mark mark;
-        weir_piece piece;
-        weir_spool *spool; /* NULL until the piece has a record. */
-    });
+typedef struct file_writer {
+    shared_output *shared; /* Of its lane. */
+    shared_output alone;
+    weir_output_mark mark;
+    weir_piece piece;
+    weir_spool *spool; /* NULL until the piece has a record. */
+} file_writer;
+
+WEIR_INSTANCE(writer, file_writer);
 
 static int64_t lane_of(weir_context *ctx) {
     const weir_text_output *output = weir_config(ctx);
@@ -46,7 +49,7 @@ static bool is_publisher(weir_context *ctx) {
 
 static void open_files(weir_context *ctx) {
     const weir_text_output *output = weir_config(ctx);
-    writer_instance *self = weir_instance(ctx, writer);
+    file_writer *self = weir_instance(ctx, writer);
     self->alone = (shared_output){.lock = PTHREAD_MUTEX_INITIALIZER};
     shared_output *shared = self->shared = lane_of(ctx) == WEIR_COMMON_LANE ? output->together : &self->alone;
     pthread_mutex_lock(&shared->lock);
@@ -73,7 +76,7 @@ static void open_files(weir_context *ctx) {
 }
 
 static void write_files(weir_context *ctx, weir_bytes records) {
-    writer_instance *self = weir_instance(ctx, writer);
+    file_writer *self = weir_instance(ctx, writer);
     weir_error err;
     weir_status status = WEIR_OK;
     if (self->spool == NULL) {
@@ -90,7 +93,7 @@ static void write_files(weir_context *ctx, weir_bytes records) {
 
 static void prepare_files(weir_context *ctx, uint64_t checkpoint_id) {
     const weir_text_output *output = weir_config(ctx);
-    writer_instance *self = weir_instance(ctx, writer);
+    file_writer *self = weir_instance(ctx, writer);
     shared_output *shared = self->shared;
     /* A single file appears even if it gets no record. */
     if (*output->extension == '\0' && self->mark.through == 0 && weir_checkpoint_is_last(ctx))

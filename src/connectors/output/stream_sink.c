@@ -7,11 +7,12 @@
 #include "connectors/hook.h"
 #include "connectors/output/leave.h"
 
-WEIR_INSTANCE(
-    stream, struct {
-        int fd;
-        bool has_header;
-    });
+typedef struct stream_writer {
+    int fd;
+    bool has_header;
+} stream_writer;
+
+WEIR_INSTANCE(stream, stream_writer);
 
 void weir_encode_text(weir_context *ctx, const void *record, weir_buf *out) {
     const weir_text_output *output = weir_config(ctx);
@@ -25,7 +26,7 @@ static const char *name_of(const weir_text_output *output) {
 
 static void open_stream(weir_context *ctx) {
     const weir_text_output *output = weir_config(ctx);
-    stream_instance *self = weir_instance(ctx, stream);
+    stream_writer *self = weir_instance(ctx, stream);
     self->fd = output->fd >= 0 ? fcntl(output->fd, F_DUPFD_CLOEXEC, 0) : open(output->location, O_WRONLY | O_CLOEXEC);
     weir_error err;
     weir_status status = self->fd >= 0 ? WEIR_OK : weir_fail_errno(&err, errno, "cannot open %s", name_of(output));
@@ -53,7 +54,7 @@ static void send_all(weir_context *ctx, int fd, weir_bytes bytes) {
 
 static void write_stream(weir_context *ctx, weir_bytes records) {
     const weir_text_output *output = weir_config(ctx);
-    stream_instance *self = weir_instance(ctx, stream);
+    stream_writer *self = weir_instance(ctx, stream);
     if (!self->has_header) send_all(ctx, self->fd, weir_format_header(output->format));
     self->has_header = true;
     send_all(ctx, self->fd, records);
