@@ -93,7 +93,7 @@ weir_status weir_source_instance_init(weir_source_instance *instance, uint32_t s
                                             workspace, subtask, count, err);
     if (status == WEIR_OK) status = weir_operator_restore(&instance->op, false, err);
     if (status != WEIR_OK) return status;
-    add_split(instance, weir_implicit_split(subtask));
+    if (!instance->op.node->source.names_splits) add_split(instance, weir_implicit_split(subtask));
     return weir_operator_outcome(&instance->op, err);
 }
 

@@ -16,7 +16,7 @@ final class Native {
     /** What {@link #read} gives once the sources have ended. */
     static final long ENDED = -1;
     /** In the order of {@link #measure}. */
-    static final List<String> FIGURES = List.of("recordsRead", "recordsWritten", "recordsRejected", "keys", "stateBytes");
+    static final List<String> FIGURES = List.of("recordsRead", "recordsWritten", "recordsRejected", "keys", "stateBytes", "backlog");
 
     private static final int RETRY_MAY_HELP = 1;
     private static boolean loaded;

@@ -43,6 +43,7 @@ abstract class StageOperator<IN> extends AbstractStreamOperator<byte[]> implemen
     private static final long serialVersionUID = 1;
     /** So that background failures and log lines of an idle subtask are seen. */
     private static final long LONGEST_SLEEP_MS = 1000;
+    private static final long FULL_PAUSE_MS = 50;
 
     /** Reads the sources, once for each {@link Pulse}. */
     static final class First extends StageOperator<long[]> {
@@ -53,7 +54,7 @@ abstract class StageOperator<IN> extends AbstractStreamOperator<byte[]> implemen
         }
 
         @Override
-        public void processElement(StreamRecord<long[]> pulse) {
+        public void processElement(StreamRecord<long[]> pulse) throws InterruptedException {
             pulse.getValue()[0] = subtask.call(Native::read);
             tick();
         }
@@ -73,7 +74,7 @@ abstract class StageOperator<IN> extends AbstractStreamOperator<byte[]> implemen
         }
 
         @Override
-        public void processElement(StreamRecord<byte[]> message) {
+        public void processElement(StreamRecord<byte[]> message) throws InterruptedException {
             subtask.run(handle -> Native.receive(handle, message.getValue()));
             tick();
         }
@@ -141,7 +142,9 @@ abstract class StageOperator<IN> extends AbstractStreamOperator<byte[]> implemen
         output.collect(tags.computeIfAbsent(toStage, StageOperator::tagOf), new StreamRecord<>(message));
     }
 
-    void tick() {
+    void tick() throws InterruptedException {
+        // Barriers queue behind batches, so a full sink can slow its input down, but not stop it.
+        if (subtask.isFull()) Thread.sleep(FULL_PAUSE_MS);
         long now = System.currentTimeMillis(), againAt = Math.min(subtask.tick(), now + LONGEST_SLEEP_MS);
         if (alarm == null || againAt < alarmTime && alarmTime > now) setAlarm(Math.max(againAt, 0));
     }

@@ -14,6 +14,7 @@ import org.slf4j.LoggerFactory;
 /** The native subtask. Flink's task thread and the thread that writes a snapshot take turns at it, a slice at a time. */
 final class Subtask implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Subtask.class);
+    private static final long BACKLOG_FULL = 2;
 
     /** What every subtask of one submission shares. */
     static final class Setup implements Serializable {
@@ -97,6 +98,11 @@ final class Subtask implements AutoCloseable {
             writeLog();
             return againAt;
         });
+    }
+
+    /** Whether a sink holds as many uncommitted records as it should. */
+    boolean isFull() {
+        return figures[Native.FIGURES.indexOf("backlog")] == BACKLOG_FULL;
     }
 
     long figure(int index) {
