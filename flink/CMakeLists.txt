@@ -20,6 +20,8 @@ add_dependencies(weir_flink weir_flink_job)
 # An old-style RPATH also finds the libraries of libraries. RocksDB's threads outlive a job, so its code has to stay.
 target_link_options(weir_flink PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map
     -Wl,-Bsymbolic-functions -Wl,--disable-new-dtags -Wl,-z,nodelete)
+# The job asks for libweir, and this is it.
+target_link_options(weir_flink PRIVATE -Wl,-soname=$<TARGET_SONAME_FILE_NAME:weir_shared>)
 set_target_properties(weir_flink PROPERTIES LINKER_LANGUAGE CXX BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
 
 file(GLOB_RECURSE java_sources CONFIGURE_DEPENDS src/*.java)

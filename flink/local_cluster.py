@@ -13,7 +13,14 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 JAVA = ("java", "--add-opens=java.base/java.util=ALL-UNNAMED", "--add-opens=java.base/java.lang=ALL-UNNAMED")
-ADDRESSES = ("jobmanager.rpc.address", "jobmanager.bind-host", "taskmanager.host", "taskmanager.bind-host", "rest.address", "rest.bind-address")
+ADDRESSES = (
+    "jobmanager.rpc.address",
+    "jobmanager.bind-host",
+    "taskmanager.host",
+    "taskmanager.bind-host",
+    "rest.address",
+    "rest.bind-address",
+)
 # With no start scripts to work them out, a TaskManager needs all of these.
 MEMORY = {
     "task.heap.size": "256m", "task.off-heap.size": "0m", "framework.heap.size": "128m", "framework.off-heap.size": "128m",
@@ -36,7 +43,9 @@ def _free_port() -> int:
 
 
 class Cluster:
-    def __init__(self, jars: Path, directory: Path, settings: Mapping[str, object], java_options: Sequence[str]) -> None:
+    def __init__(
+        self, jars: Path, directory: Path, settings: Mapping[str, object], java_options: Sequence[str]
+    ) -> None:
         self.directory = directory
         self.address = f"127.0.0.1:{_free_port()}"
         self.task_managers: list[subprocess.Popen[bytes]] = []
@@ -80,7 +89,12 @@ class Cluster:
 
     def client(self, *arguments: object) -> subprocess.CompletedProcess[str]:
         """Runs Flink's own `flink` command."""
-        command = [*self._java, "-XX:TieredStopAtLevel=1", "org.apache.flink.client.cli.CliFrontend", *map(str, arguments)]
+        command = [
+            *self._java,
+            "-XX:TieredStopAtLevel=1",
+            "org.apache.flink.client.cli.CliFrontend",
+            *map(str, arguments),
+        ]
         environment = os.environ | {"FLINK_CONF_DIR": str(self.directory)}
         return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600, check=False)
 
@@ -103,7 +117,16 @@ class Cluster:
 
     def _launch(self, main: str) -> subprocess.Popen[bytes]:
         logging = f"-Dlog4j.configurationFile={self.directory}/log4j2.properties"
-        command = [*self._java, *self._java_options, logging, f"org.apache.flink.runtime.{main}", "--configDir", str(self.directory)]
+        command = [
+            *self._java,
+            *self._java_options,
+            logging,
+            f"org.apache.flink.runtime.{main}",
+            "--configDir",
+            str(self.directory),
+        ]
         with (self.directory / f"{len(self._processes)}.log").open("wb") as log:
-            self._processes.append(subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd=self.directory))
+            self._processes.append(
+                subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd=self.directory)
+            )
         return self._processes[-1]

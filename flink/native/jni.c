@@ -249,8 +249,8 @@ NATIVE(void, commit, jlong handle, jlong id) {
 NATIVE(void, measure, jlong handle, jlongArray out) {
     uint64_t rejected;
     weir_task_stats stats = weir_subtask_measure(enter(env, handle)->host.subtask, &rejected);
-    const uint64_t figures[] = {stats.records_read, stats.records_written, rejected, stats.keys,
-                                stats.store.memory_bytes, stats.backlog};
+    const uint64_t figures[] = {stats.records_read, stats.records_written,    rejected,
+                                stats.keys,         stats.store.memory_bytes, stats.backlog};
     (*env)->SetLongArrayRegion(env, out, 0, WEIR_LENGTH(figures), (const jlong *)figures);
 }
 

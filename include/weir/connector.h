@@ -73,7 +73,7 @@ typedef struct weir_source {
     bool endless;         /* It never returns WEIR_END, so the job needs checkpoints. */
     bool one_shot;        /* It cannot go back to a checkpoint, as a pipe cannot, so a crashed job is not restarted. */
     bool starts_now;      /* Where it first starts depends on when, so the job takes its first checkpoint at once. */
-    bool names_splits; /* An instance has only the splits that it adds in `open` and later, which may be none. */
+    bool names_splits;    /* An instance has only the splits that it adds in `open` and later, which may be none. */
     bool tells_caught_up; /* Only weir_split_caught_up lets a split turn idle: WEIR_IDLE may be a wait for the network.
                            */
     weir_hook *open;

@@ -132,7 +132,8 @@ static survey look_at(const weir_watermarks *watermarks, uint64_t sources, const
             seen.any_counts |= !part->idle;
         }
         /* On a cluster, other subtasks may have all the splits. */
-        bool may_have_none = watermarks->environment->hosted != NULL && watermarks->plan->job->sources[i]->source.names_splits;
+        bool may_have_none =
+            watermarks->environment->hosted != NULL && watermarks->plan->job->sources[i]->source.names_splits;
         if (any_active || may_have_none) continue;
         seen.least = WEIR_TIME_MIN; /* Its splits are yet to come. */
         seen.any_counts = true;

@@ -6,6 +6,8 @@
 
 /* While records flow, a slice of a snapshot or of expiry is followed by at least this long for them. */
 enum { BETWEEN_SLICES_US = 500 };
+/* A longer gap than this is the job's doing, not the scheduler's. */
+enum { SLOW_ROUND_US = 20000 };
 
 static void report(weir_pipeline *pipeline, weir_worker *worker, uint32_t stage) {
     weir_stage_status status = stage != 0 ? weir_task_stage_status(worker->task, stage) : (weir_stage_status){0};
@@ -86,6 +88,7 @@ static weir_status pass_barrier(weir_pipeline *pipeline, uint32_t index, bool *w
     if (status != WEIR_OK) return status;
     note_pause(pipeline, worker, started_ns);
     *worked = worker->is_snapshotting = true;
+    worker->kept_up_at_us = weir_clock_steady_us(&pipeline->environment->clock);
     for (uint32_t stage = 0; stage < stages; stage++) worker->cursors[stage]++;
     weir_pass_round(pipeline, slot, index, stages);
     return WEIR_OK;
@@ -164,15 +167,19 @@ static weir_status conclude(weir_pipeline *pipeline, uint32_t index, weir_error 
 }
 
 static weir_status keep_up(weir_pipeline *pipeline, weir_worker *worker, bool *more, weir_error *err) {
-    *more = worker->is_snapshotting && write_snapshot(pipeline, worker);
+    /* A snapshot gets about as much time as the records, or slow rounds would make it crawl. */
+    const weir_clock *clock = &pipeline->environment->clock;
+    int64_t now_us = weir_clock_steady_us(clock), owed_us = now_us - worker->kept_up_at_us;
+    do *more = worker->is_snapshotting && write_snapshot(pipeline, worker);
+    while (*more && weir_clock_steady_us(clock) - now_us < owed_us - SLOW_ROUND_US);
     weir_status status = await_commit(pipeline, worker, err);
-    weir_time now = weir_clock_now(&pipeline->environment->clock);
+    weir_time now = weir_clock_now(clock);
     if (status == WEIR_OK && worker->tidy_at <= now) {
         status = weir_task_tidy(worker->task, &worker->tidy_at, err);
         report(pipeline, worker, 0);
         *more |= worker->tidy_at <= now;
     }
-    worker->kept_up_at_us = weir_clock_steady_us(&pipeline->environment->clock);
+    worker->kept_up_at_us = weir_clock_steady_us(clock);
     return status;
 }
 

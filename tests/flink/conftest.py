@@ -39,7 +39,9 @@ class Hosting:
 
     def state(self, job_id):
         state = self.cluster.call(f"/jobs/{job_id}/status")["status"]
-        assert state != "FAILED", self.cluster.call(f"/jobs/{job_id}/exceptions")["exceptionHistory"]["entries"][0]["stacktrace"]
+        assert state != "FAILED", self.cluster.call(f"/jobs/{job_id}/exceptions")["exceptionHistory"]["entries"][0][
+            "stacktrace"
+        ]
         return state
 
     def wait_until(self, job_id, condition, what):

@@ -43,7 +43,9 @@ class Job:
                 rows = [{"rule_id": "large", "above": 800, "in_a_row": 2}]
             directory.mkdir(parents=True, exist_ok=True)
             draft = self.directory / "draft"
-            draft.write_text("".join(",".join(map(str, values)) + "\n" for values in [rows[0], *map(dict.values, rows)]))
+            draft.write_text(
+                "".join(",".join(map(str, values)) + "\n" for values in [rows[0], *map(dict.values, rows)])
+            )
             draft.rename(directory / f"{self.rows:09}.csv")
         self.rows += count
 
@@ -51,7 +53,17 @@ class Job:
         return [f"--input={name}={directory}" for name, directory in self.inputs.items()]
 
     def options(self, checkpoints="checkpoints"):
-        return [*self.reading(), "--output", self.output, "--state-backend", self.backend, "--checkpoint-dir", self.directory / checkpoints, "--checkpoint-interval", "500ms"]
+        return [
+            *self.reading(),
+            "--output",
+            self.output,
+            "--state-backend",
+            self.backend,
+            "--checkpoint-dir",
+            self.directory / checkpoints,
+            "--checkpoint-interval",
+            "500ms",
+        ]
 
     def committed_count(self):
         return len(committed(self.output))
@@ -83,7 +95,9 @@ def feed_and_await_output(hosting, running, count):
 
 
 def test_results_survive_a_killed_task_manager_and_rescaling(weir, hosting):
-    jobs = [Job(weir, name, backend) for name in ("user_totals", "user_sessions", "order_payments") for backend in BACKENDS]
+    jobs = [
+        Job(weir, name, backend) for name in ("user_totals", "user_sessions", "order_payments") for backend in BACKENDS
+    ]
     for job in jobs:
         job.add_input(100)
     running = {job: hosting.submit(job.source, *job.options(), "--follow", "-p", 2) for job in jobs}
@@ -94,7 +108,9 @@ def test_results_survive_a_killed_task_manager_and_rescaling(weir, hosting):
     hosting.cluster.task_managers.pop(0).kill()
     hosting.cluster.add_task_manager()
     for job_id in running.values():
-        hosting.wait_until(job_id, lambda job_id=job_id: hosting.checkpoints(job_id)["counts"]["restored"], "a failover")
+        hosting.wait_until(
+            job_id, lambda job_id=job_id: hosting.checkpoints(job_id)["counts"]["restored"], "a failover"
+        )
     feed_and_await_output(hosting, running, 8000)
 
     savepoints = {job: hosting.stop(job_id, weir.directory / "savepoints") for job, job_id in running.items()}
@@ -146,11 +162,22 @@ def test_checkpoints_are_incremental_and_a_retained_one_restores(weir, hosting):
     inputs, output = weir.directory / "in", weir.directory / "out"
     inputs.mkdir()
     (inputs / "1.csv").write_text("user_id\n" + "".join(f"user-{i}\n" for i in range(500_000)))
-    options = ["--input", inputs, "--output", output, "--checkpoint-dir", weir.directory / "state", "--checkpoint-interval", "300ms"]
+    options = [
+        "--input",
+        inputs,
+        "--output",
+        output,
+        "--checkpoint-dir",
+        weir.directory / "state",
+        "--checkpoint-interval",
+        "300ms",
+    ]
     job_id = hosting.submit(source, *options, "--follow", "-p", 3)
     vertex = hosting.cluster.call(f"/jobs/{job_id}")["vertices"][1]["id"]
     keys = f"/jobs/{job_id}/vertices/{vertex}/subtasks/metrics?get=click-counter.weir.keys&agg=sum"
-    hosting.wait_until(job_id, lambda: [metric["sum"] for metric in hosting.cluster.call(keys)] == [500_000], "all keys in its metrics")
+    hosting.wait_until(
+        job_id, lambda: [metric["sum"] for metric in hosting.cluster.call(keys)] == [500_000], "all keys in its metrics"
+    )
 
     def is_small():
         latest = hosting.checkpoints(job_id)["latest"]["completed"]
@@ -173,9 +200,17 @@ def test_what_would_lose_state_or_records_is_refused(weir, hosting):
     job.add_input(10)
     weir.run(job.source, *job.options("local"))
     renamed = weir.job(job.source.read_text().replace('"total-amount"', '"total"'))
-    assert "total-amount" in weir.run(renamed, hosting.target, *job.options(), "-s", job.directory / "local", status=3).stderr
-    assert "is relative" in weir.run(job.source, hosting.target, "--input", "in", "--output", job.output, status=3).stderr
-    assert "needs checkpoints" in weir.run(job.source, hosting.target, *job.reading(), "--output", job.output, status=3).stderr
+    assert (
+        "total-amount"
+        in weir.run(renamed, hosting.target, *job.options(), "-s", job.directory / "local", status=3).stderr
+    )
+    assert (
+        "is relative" in weir.run(job.source, hosting.target, "--input", "in", "--output", job.output, status=3).stderr
+    )
+    assert (
+        "needs checkpoints"
+        in weir.run(job.source, hosting.target, *job.reading(), "--output", job.output, status=3).stderr
+    )
 
     (job.inputs["input"] / "bad.csv").write_text(f"user_id,amount,timestamp\na,1,{START}\na,ten,{START}\n")
     again = (job.source, hosting.target, *job.options(), "-s", job.directory / "local", "-p", 2)

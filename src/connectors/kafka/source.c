@@ -286,7 +286,7 @@ weir_status weir_kafka_bind_input(const weir_endpoint *endpoint, weir_arena *are
                             .endless = !input->stops_at_end,
                             .starts_now = input->start == WEIR_FROM_LATEST,
                             .names_splits = true,
-.tells_caught_up = true,
+                            .tells_caught_up = true,
                             .open = open_source,
                             .snapshot = snapshot,
                             .confirm = confirm,
