@@ -96,6 +96,8 @@ weir_status weir_config_parse(weir_run_config *config, char *const *argv, weir_e
     config->run.io.new_files = settings_of(&config->new_files);
     config->run.io.format.columns = settings_of(&config->columns);
     config->run.io.settings = settings_of(&config->settings);
+    if (config->log_file != NULL && !config->run.detached)
+        return weir_fail(err, WEIR_USAGE, "--log-file is for a detached job; add -d, or redirect standard error");
     if (config->run.checkpoints_in_memory && config->run.checkpoint_dir != NULL)
         return weir_fail(err, WEIR_USAGE,
                          "checkpoints cannot go both to memory and to a directory; to keep them, leave out "

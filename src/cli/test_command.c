@@ -1,8 +1,15 @@
 #include <dlfcn.h>
+#include <signal.h>
+#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/job_file.h"
+
+/* A failed assert has printed its message. */
+static void on_abort(WEIR_UNUSED int number) {
+    _exit(WEIR_EXIT_FAILED);
+}
 
 static weir_status run_one(const char *path, int *exit_status, weir_error *err) {
     void *library;
@@ -11,6 +18,7 @@ static weir_status run_one(const char *path, int *exit_status, weir_error *err) 
     int (*test_main)(int, char **) = (int (*)(int, char **))dlsym(library, "main");
     if (test_main == NULL)
         return weir_fail(err, WEIR_USAGE, "'%s' has no main(); `weir new` writes a test to start from", path);
+    signal(SIGABRT, on_abort);
     *exit_status = test_main(1, (char *[]){(char *)path, NULL}) == 0 ? WEIR_EXIT_OK : WEIR_EXIT_FAILED;
     weir_console_say("%s %s", path, *exit_status == WEIR_EXIT_OK ? "passed" : "failed");
     return WEIR_OK;

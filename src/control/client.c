@@ -92,8 +92,8 @@ static weir_status greet_local_jobs(weir_client *client, const weir_logger *logg
     weir_status status = WEIR_OK;
     for (struct dirent *entry; status == WEIR_OK && (entry = readdir(directory)) != NULL;) {
         if (fnmatch("????????????????????????????????.sock", entry->d_name, 0) != 0) continue;
-        const char *socket =
-            weir_arena_printf(&client->arena, "%s", weir_socket_address(client->directory_fd, entry->d_name).text);
+        const char *socket = weir_arena_printf(
+            &client->arena, "%s", weir_socket_address(path.text, client->directory_fd, entry->d_name).text);
         if (socket == NULL)
             status = weir_out_of_memory(err);
         else if (greet(client, socket, err) == WEIR_OK)

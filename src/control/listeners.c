@@ -46,7 +46,9 @@ bool weir_is_loopback(const struct sockaddr *address) {
     return address->sa_family == AF_INET6 && IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
 }
 
-weir_path weir_socket_address(int directory_fd, const char *name) {
+weir_path weir_socket_address(const char *directory, int directory_fd, const char *name) {
+    weir_path plain = weir_path_of("%s/%s", directory, name);
+    if (strlen(plain.text) < sizeof(((struct sockaddr_un *)NULL)->sun_path)) return plain;
     return weir_path_of("/proc/self/fd/%d/%s", directory_fd, name);
 }
 
@@ -71,7 +73,7 @@ static weir_status open_unix(weir_listeners *listeners, const char *job_id, weir
     if (weir_runtime_directory(&listeners->directory, err) != WEIR_OK) return err->status;
     int directory = open(listeners->directory.text, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (directory < 0) return weir_fail_errno(err, errno, "cannot open '%s'", listeners->directory.text);
-    struct sockaddr_un draft = unix_address(weir_socket_address(directory, job_id).text);
+    struct sockaddr_un draft = unix_address(weir_socket_address(listeners->directory.text, directory, job_id).text);
     weir_path path = weir_path_of("%s/%s.sock", listeners->directory.text, job_id);
     int fd = listeners->unix_fd = socket(AF_UNIX, SOCKET_TYPE, 0);
     weir_status status = WEIR_OK;
@@ -117,8 +119,8 @@ static weir_status open_tcp(weir_listeners *listeners, const char *address, weir
     if (failure != 0) return weir_fail(err, WEIR_USAGE, "--listen %s: %s", address, gai_strerror(failure));
     /* Java, and so Flink's client, tries only the IPv4 address of "localhost". */
     const struct addrinfo *chosen = found;
-    while (chosen != NULL && chosen->ai_family != AF_INET) chosen = chosen->ai_next;
-    weir_status status = bind_tcp(listeners, chosen != NULL ? chosen : found, address, err);
+    while (chosen->ai_family != AF_INET && chosen->ai_next != NULL) chosen = chosen->ai_next;
+    weir_status status = bind_tcp(listeners, chosen, address, err);
     freeaddrinfo(found);
     return status;
 }

@@ -27,8 +27,8 @@ void weir_listeners_close(weir_listeners *listeners);
 /* From `token_file`, or $WEIR_TOKEN if that is NULL. "" if there is neither. */
 weir_status weir_secret_read(const char *token_file, char secret[WEIR_SECRET_MAX + 1], weir_error *err);
 bool weir_is_loopback(const struct sockaddr *address);
-/* Names a socket through an open directory, since a socket's address has room for only 107 bytes. */
-weir_path weir_socket_address(int directory_fd, const char *name);
+/* An address has room for only 107 bytes, so a longer path is reached through the open directory. */
+weir_path weir_socket_address(const char *directory, int directory_fd, const char *name);
 /* False if the socket is gone, or was left by a job that was killed. */
 bool weir_socket_is_served(const char *address);
 

@@ -23,9 +23,7 @@ def test_the_job_reads_the_file_and_its_test_passes_until_the_job_is_broken(weir
 
     assert weir.command("test", "job_test.c").stderr == "weir: job_test.c passed\n"
     (tmp_path / "job.c").write_text(job.replace("+ 1", "+ 2"))
-    failure = weir.command("test", "job_test.c", status=None)
-    assert failure.status != 0
-    assert "last.count == 2" in failure.stderr
+    assert "last.count == 2" in weir.command("test", "job_test.c", status=1).stderr
 
 
 @pytest.mark.parametrize(
