@@ -15,7 +15,7 @@ from harness.engines import Job, Run
 from harness.process import BenchError
 
 FLINK_INTERVAL_MS = 10_000
-# Even Flink's shortest runs here take one checkpoint on the way and one at the end.
+# Where no peer sets the number: one on the way, and one at the end.
 USUAL_CHECKPOINTS = 2
 # After the first, a peer's parallelism is not tried again if it was this much slower than the best when last measured.
 CLEARLY_SLOWER = 1.2
@@ -72,7 +72,7 @@ class Session:
         """Weir's median run at its best parallelism, with the results of `like` and no fewer checkpoints."""
         if not self.runs_weir:
             return None
-        checkpoints = max(USUAL_CHECKPOINTS, like.checkpoints if like else 0)
+        checkpoints = like.checkpoints if like and like.checkpoints else USUAL_CHECKPOINTS
         once, what = self._checkpointed(job, checkpoints), f"{_describe_weir(job)} checkpoints>={checkpoints}"
         best = fastest([self.median(what, once, p, self.repeats) for p in parallelisms or self.parallelisms])
         agree(best, like)
