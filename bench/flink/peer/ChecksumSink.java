@@ -22,6 +22,8 @@ record ChecksumSink<T>(Digest<T> digest) implements Sink<T> {
             }
 
             @Override public void flush(boolean endOfInput) {
+                // On a cluster, the figures are read from the logs.
+                System.err.println("results=" + count + " checksum=" + Long.toUnsignedString(sum));
                 Span.RESULTS.addAndGet(count);
                 Span.CHECKSUM.addAndGet(sum);
                 count = sum = 0;

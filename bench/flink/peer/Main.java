@@ -29,7 +29,7 @@ public final class Main {
     private final int parallelism;
     private final Map<String, Object> figures = new LinkedHashMap<>();
 
-    private Main(Options options) {
+    Main(Options options) {
         this.options = options;
         parallelism = (int) options.number("parallelism");
     }
@@ -90,7 +90,7 @@ public final class Main {
         figures.put("snapshot", path);
     }
 
-    private Configuration configure() {
+    Configuration configure() {
         Configuration c = new Configuration();
         c.setString("parallelism.default", Integer.toString(parallelism));
         c.setString("state.backend.type", options.text("backend").equals("heap") ? "hashmap" : "rocksdb");
