@@ -30,6 +30,7 @@ static void on_error(WEIR_UNUSED rd_kafka_t *handle, int code, const char *reaso
 }
 
 static void on_delivery(WEIR_UNUSED rd_kafka_t *handle, const rd_kafka_message_t *message, void *context) {
+    if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) return;
     weir_kafka_client *client = context;
     pthread_mutex_lock(&client->mutex);
     if (client->news.undelivered == RD_KAFKA_RESP_ERR_NO_ERROR) client->news.undelivered = message->err;

@@ -9,7 +9,8 @@
 
 enum {
     TRANSACTION_BYTES = 32 << 20, /* Little enough to be sent over a slow link before the transaction times out. */
-    QUEUE_WAIT_MS = 2,
+    RUN_MESSAGES = 256,
+    QUEUE_WAIT_MS = 100,
     RETRY_PAUSE_MS = 50,
     HASH_DIGITS = 16,
 };
@@ -24,10 +25,13 @@ weir_status weir_producer_open(weir_producer *producer, const weir_message_write
     *producer = (weir_producer){.writer = writer};
     if (lineage != NULL)
         snprintf(producer->id, sizeof producer->id, "weir-%s-%s-%s", lineage, topic->name, topic->endpoint->name);
+    /* librdkafka walks its queue several times, which costs far less while that fits in the cache. */
     static const weir_setting defaults[] = {
-        {"partitioner", "murmur2_random"}, {"queue.buffering.max.kbytes", "32768"}, {"retry.backoff.ms", "20"}, {0}};
+        {"queue.buffering.max.messages", "10000"}, {"linger.ms", "2"},         {"partitioner", "murmur2_random"},
+        {"queue.buffering.max.kbytes", "32768"},   {"retry.backoff.ms", "20"}, {0}};
     const weir_setting fixed[] = {{"enable.idempotence", "true"},
-                                  {"delivery.report.only.error", "true"},
+                                  {"delivery.report.only.error", "false"},
+
                                   {lineage != NULL ? "transactional.id" : NULL, producer->id},
                                   {0}};
     weir_status status =
@@ -79,29 +83,59 @@ static rd_kafka_headers_t *headers_of(const weir_message *message) {
     return headers;
 }
 
-static rd_kafka_resp_err_t enqueue(weir_producer *producer, const weir_message *message, weir_time now) {
+static int32_t partition_for(const weir_producer *producer, const weir_message *message) {
+    return message->key.data != NULL || producer->writer->spreads ? RD_KAFKA_PARTITION_UA : 0;
+}
+
+static rd_kafka_resp_err_t enqueue(weir_producer *producer, const weir_message *message) {
     rd_kafka_t *handle = producer->client.handle;
     rd_kafka_headers_t *headers = headers_of(message);
-    int32_t partition = message->key.data != NULL || producer->writer->spreads ? RD_KAFKA_PARTITION_UA : 0;
-    int64_t timestamp = message->timestamp >= 0 ? message->timestamp : now;
     rd_kafka_resp_err_t code;
-    while ((code = rd_kafka_producev(
-                handle, RD_KAFKA_V_RKT(producer->client.topic_handle), RD_KAFKA_V_PARTITION(partition),
-                RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY), RD_KAFKA_V_KEY(message->key.data, message->key.size),
-                RD_KAFKA_V_VALUE((void *)message->value.data, message->value.size), RD_KAFKA_V_TIMESTAMP(timestamp),
-                RD_KAFKA_V_HEADERS(headers), RD_KAFKA_V_END)) == RD_KAFKA_RESP_ERR__QUEUE_FULL)
+    while ((code = rd_kafka_producev(handle, RD_KAFKA_V_RKT(producer->client.topic_handle),
+                                     RD_KAFKA_V_PARTITION(partition_for(producer, message)),
+                                     RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+                                     RD_KAFKA_V_KEY(message->key.data, message->key.size),
+                                     RD_KAFKA_V_VALUE((void *)message->value.data, message->value.size),
+                                     RD_KAFKA_V_TIMESTAMP(WEIR_MAX(message->timestamp, 0)), RD_KAFKA_V_HEADERS(headers),
+                                     RD_KAFKA_V_END)) == RD_KAFKA_RESP_ERR__QUEUE_FULL)
         rd_kafka_poll(handle, QUEUE_WAIT_MS);
     if (code != RD_KAFKA_RESP_ERR_NO_ERROR && headers != NULL) rd_kafka_headers_destroy(headers);
     return code;
 }
 
+/* Takes locks and reads clocks once for many. After a full queue it takes none of the rest, so their order holds. */
+static rd_kafka_resp_err_t enqueue_run(weir_producer *producer, rd_kafka_message_t *run, int count) {
+    while (count > 0) {
+        int taken = rd_kafka_produce_batch(producer->client.topic_handle, RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY,
+                                           run, count);
+        for (int i = 0; taken < count && i <= taken; i++)
+            if (run[i].err != RD_KAFKA_RESP_ERR_NO_ERROR && run[i].err != RD_KAFKA_RESP_ERR__QUEUE_FULL)
+                return run[i].err;
+        run += taken;
+        count -= taken;
+        for (int i = 0; i < count; i++) run[i].err = RD_KAFKA_RESP_ERR_NO_ERROR;
+        if (count > 0) rd_kafka_poll(producer->client.handle, QUEUE_WAIT_MS);
+    }
+    return RD_KAFKA_RESP_ERR_NO_ERROR;
+}
+
 static rd_kafka_resp_err_t enqueue_all(weir_producer *producer, weir_bytes messages) {
-    weir_clock clock = weir_system_clock();
-    weir_time now = weir_clock_now(&clock);
+    rd_kafka_message_t run[RUN_MESSAGES];
+    int count = 0;
     rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
     for (weir_reader rest = weir_reader_of(messages); rest.left > 0 && code == RD_KAFKA_RESP_ERR_NO_ERROR;) {
         weir_message message = weir_take_message(&rest);
-        code = enqueue(producer, &message, now);
+        bool is_plain = message.timestamp < 0 && message.headers.size == 0 &&
+                        partition_for(producer, &message) == RD_KAFKA_PARTITION_UA;
+        if (is_plain)
+            run[count++] = (rd_kafka_message_t){.payload = (void *)message.value.data,
+                                                .len = message.value.size,
+                                                .key = (void *)message.key.data,
+                                                .key_len = message.key.size};
+        if (is_plain && count < RUN_MESSAGES && rest.left > 0) continue;
+        code = enqueue_run(producer, run, count);
+        count = 0;
+        if (!is_plain && code == RD_KAFKA_RESP_ERR_NO_ERROR) code = enqueue(producer, &message);
     }
     return code;
 }
@@ -113,7 +147,6 @@ weir_status weir_producer_send(weir_producer *producer, weir_bytes messages, wei
 /* It cannot wait for ever, as each record is given up on after message.timeout.ms. */
 weir_status weir_producer_flush(weir_producer *producer, weir_error *err) {
     rd_kafka_resp_err_t code;
-    /* With reports of failures only, nothing wakes a long wait when the last record arrives. */
     do {
         code = rd_kafka_flush(producer->client.handle, QUEUE_WAIT_MS);
     } while (code == RD_KAFKA_RESP_ERR__TIMED_OUT &&

@@ -13,7 +13,7 @@ enum {
     CHUNK_BYTES = 128 << 10,
     BATCH_MESSAGES = 512,
     /* Each is well below what librdkafka fetches ahead. */
-    ROUSE_MESSAGES = 16384,
+    ROUSE_MESSAGES = 8192,
     ROUSE_BYTES = 8 << 20,
     DISCOVERY_MS = 10000,
 };
@@ -68,6 +68,7 @@ static void open_source(weir_context *ctx) {
         {"check.crcs", "true"},
         {"fetch.wait.max.ms", "100"},
         {"fetch.max.bytes", "16777216"},
+        {"queued.min.messages", "30000"},
         {"session.timeout.ms", "6000"}, /* It bounds the wait for a last commit to a cluster that is down. */
         {0}};
     static const weir_setting fixed[] = {{"enable.auto.commit", "false"},
