@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/hash.h"
+#include "snapshot/sorted/local_dir.h"
 #include "state/part.h"
 #include "support/check.h"
 
@@ -34,6 +35,7 @@ static void describe(state_rig *rig) {
 void rig_open(state_rig *rig, uint32_t count) {
     weir_error *err = &rig->error;
     if (rig->storage == NULL) assert_ok(weir_memory_storage_new(&rig->storage, err), err);
+    if (rig->backend == WEIR_BACKEND_ROCKSDB) assert_ok(weir_local_dir_open(NULL, NULL, NULL, &rig->local, err), err);
     describe(rig);
     rig->count = count;
     for (uint32_t i = 0; i < count; i++) {
@@ -45,7 +47,11 @@ void rig_open(state_rig *rig, uint32_t count) {
                                       .key_groups = RIG_KEY_GROUPS,
                                       .range = weir_groups_of(i, RIG_KEY_GROUPS, count),
                                       .tracks_changes = true,
-                                      .executor = weir_inline_executor()};
+                                      .executor = weir_inline_executor(),
+                                      .memory_bytes = rig->backend == WEIR_BACKEND_ROCKSDB ? 256 << 20 : 0,
+                                      .stores = count,
+                                      .local = rig->local,
+                                      .cache_bytes = 16 << 10};
         assert_ok(weir_store_new(&options, &one->store, err), err);
         weir_states_spec spec = {&rig->info, rig->states, rig->undoable};
         assert_ok(weir_states_new(one->store, &spec, &one->call, &one->states, err), err);
@@ -61,6 +67,8 @@ void rig_crash(state_rig *rig) {
         weir_states_free(rig->instances[rig->count - 1].states);
         weir_store_free(rig->instances[rig->count - 1].store);
     }
+    weir_local_dir_free(rig->local, false);
+    rig->local = NULL;
 }
 
 void rig_destroy(state_rig *rig) {

@@ -17,7 +17,7 @@ typedef struct rig_instance {
 typedef struct state_rig {
     /* Set these before opening. The operator has timers on both clocks, and string keys. */
     const weir_state *states[WEIR_MAX_STATES + 1]; /* Ends with NULL. */
-    weir_backend backend;
+    weir_backend backend;                          /* RocksDB gets so small a cache that rows keep leaving memory. */
     bool undoable;
 
     weir_time now;
@@ -34,6 +34,7 @@ typedef struct state_rig {
     weir_arena scratch;
     weir_error error;
     weir_storage *storage;
+    weir_local_dir *local;
     weir_snapshot saved; /* The latest. */
     uint64_t last_id;
 } state_rig;

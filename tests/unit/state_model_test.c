@@ -377,10 +377,10 @@ static void upgrade(model *m) {
     save(m, false);
 }
 
-static void run_history(uint64_t seed) {
+static void run_history(uint64_t seed, weir_backend backend) {
     model *m = calloc(1, sizeof *m);
     m->seed = seed;
-    m->rig = (state_rig){.undoable = seed % 2 == 0, .now = 1000, .watermark = -500};
+    m->rig = (state_rig){.backend = backend, .undoable = seed % 2 == 0, .now = 1000, .watermark = -500};
     for (int part = 0; part < STATES; part++) {
         ALL[part]->ttl = seed % 3 == 0 && pick(m, 2) ? 0 : 100 + pick(m, 1500);
         ALL[part]->ttl_clock = pick(m, 2) ? WEIR_EVENT_TIME : WEIR_PROCESSING_TIME;
@@ -424,12 +424,24 @@ static void run_history(uint64_t seed) {
     free(m);
 }
 
-static void every_kind_agrees_with_the_model(WEIR_UNUSED void **state) {
+static void run_histories(weir_backend backend, uint64_t count) {
     const char *seeds = getenv("WEIR_TEST_SEEDS");
-    for (uint64_t seed = 1; seed <= (seeds != NULL ? strtoull(seeds, NULL, 10) : 40); seed++) run_history(seed);
+    if (seeds != NULL) count = strtoull(seeds, NULL, 10);
+    for (uint64_t seed = 1; seed <= count; seed++) run_history(seed, backend);
+}
+
+static void every_kind_agrees_with_the_model_on_the_heap(WEIR_UNUSED void **state) {
+    run_histories(WEIR_BACKEND_HEAP, 40);
+}
+
+static void every_kind_agrees_with_the_model_on_rocksdb(WEIR_UNUSED void **state) {
+    run_histories(WEIR_BACKEND_ROCKSDB, 2);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_kind_agrees_with_the_model)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_kind_agrees_with_the_model_on_the_heap),
+        cmocka_unit_test(every_kind_agrees_with_the_model_on_rocksdb),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
