@@ -74,8 +74,7 @@ weir_status weir_queues_rebuild(weir_states *states, weir_error *err) {
 
 static bool sweep_row(weir_states *states, weir_queue *queue, const weir_appointment *appointment, weir_row *row,
                       size_t *budget) {
-    if (weir_queue_is_stale(queue, row, appointment->time)) return true;
-    *weir_queue_mark(queue, row) = 0;
+    weir_queue_unmark(queue, row, appointment->time);
     weir_hashed_key key = {row->key, appointment->key.hash};
     weir_states_enter(states->call, &key, row);
     bool swept = true;

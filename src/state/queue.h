@@ -1,8 +1,9 @@
 /* queue.h: finding the rows that need attention at some time, for a timer or for expiry.
  *
  * Such a row has an appointment at or before that time, and a transient mark that says when. Moving the time later
- * therefore costs nothing: when the appointment comes up, it is made again for the true time. One that does not match
- * its row's mark is stale, and is ignored. Queues are never saved. */
+ * therefore costs nothing: when the appointment comes up, it is made again for the true time. A store may forget a
+ * mark, so marks only prevent needless appointments, and every appointment leads to a look at its row. Queues are never
+ * saved. */
 #ifndef WEIR_STATE_QUEUE_H
 #define WEIR_STATE_QUEUE_H
 
@@ -18,9 +19,10 @@ static inline uint64_t weir_mark_of(weir_time time) {
     return (uint64_t)WEIR_MAX(time, WEIR_TIME_MIN + 1) ^ WEIR_TIME_BIAS;
 }
 
-static inline bool weir_queue_is_stale(const weir_queue *queue, weir_row *row, weir_time appointed) {
-    uint64_t mark = *weir_queue_mark(queue, row);
-    return mark != 0 && mark != weir_mark_of(appointed);
+/* Follows the end of an appointment. */
+static inline void weir_queue_unmark(const weir_queue *queue, weir_row *row, weir_time appointed) {
+    uint64_t *mark = weir_queue_mark(queue, row);
+    if (*mark == weir_mark_of(appointed)) *mark = 0;
 }
 
 bool weir_queue_add(weir_states *states, weir_queue *queue, weir_time time);

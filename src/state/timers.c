@@ -110,10 +110,8 @@ static inline bool has_timer_by(const weir_part *first, const weir_row *row, wei
     return (row->present & first->bit) != 0 && (weir_time)weir_load_u64((const uint8_t *)row + first->offset) <= time;
 }
 
-/* Follows the end of the current key's appointment. */
 static inline bool queue_again(weir_part *first, weir_queue *queue) {
-    *weir_queue_mark(queue, weir_part_row(first)) = 0;
-    return !weir_part_present(first) || weir_queue_add(first->states, queue, *first_time(first));
+    return !weir_part_present(first) || weir_queue_by(first->states, queue, *first_time(first));
 }
 
 /* Fetches the rows of the next appointments together, and deals at once with those whose timer has moved or gone. */
@@ -125,18 +123,16 @@ static bool look_ahead(weir_part *first, weir_queue *queue, weir_appointment *so
         return false;
     size_t moved = 0;
     for (size_t i = 0; i < count; i++) {
-        bool stale = weir_queue_is_stale(queue, rows[i], soon[i].time);
-        if (!stale && has_timer_by(first, rows[i], soon[i].time)) continue;
+        if (has_timer_by(first, rows[i], soon[i].time)) continue;
         weir_agenda_cancel(&soon[i]);
-        if (stale) continue;
-        *weir_queue_mark(queue, rows[i]) = 0;
+        weir_queue_unmark(queue, rows[i], soon[i].time);
         hashes[moved] = soon[i].key.hash;
         rows[moved++] = rows[i];
     }
     for (size_t i = 0; i < moved; i++) {
         weir_hashed_key key = {rows[i]->key, hashes[i]};
         weir_states_enter(states->call, &key, rows[i]);
-        bool queued = !weir_part_present(first) || weir_queue_by(states, queue, *first_time(first));
+        bool queued = queue_again(first, queue);
         states->call->key = NULL;
         if (!queued) return false;
     }
@@ -152,7 +148,7 @@ static bool keep_appointment(weir_part *first, weir_queue *queue, const weir_app
     if (weir_table_pin(first->table, &appointment->key, &row, &states->error) != WEIR_OK) return false;
     out->key = (weir_hashed_key){row->key, appointment->key.hash};
     weir_agenda_pop(&queue->agenda, appointment);
-    if (weir_queue_is_stale(queue, row, time)) return true;
+    weir_queue_unmark(queue, row, time);
 
     weir_states_enter(states->call, &out->key, row);
     if (has_timer_by(first, row, time)) {

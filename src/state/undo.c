@@ -1,4 +1,4 @@
-/* Taking back one record. Queues need no undoing: an appointment that no row answers to is ignored. */
+/* Taking back one record. Queues need no undoing: an appointment too many does no harm. */
 #include "state/part.h"
 
 void weir_states_begin(weir_states *states) {

@@ -1,4 +1,5 @@
 /* The edges of the state calls: extreme values, operator state under undo, and misuse. */
+#include "state/queue.h"
 #include "support/check.h"
 #include "support/state_rig.h"
 
@@ -109,6 +110,23 @@ static void the_ends_of_time_do_not_wrap_around(void **state) {
     }
 }
 
+/* RocksDB forgets the marks of a row when it leaves memory. */
+static void a_timer_fires_on_time_after_its_mark_was_forgotten_and_a_move_undone(void **state) {
+    state_rig *rig = *state;
+    weir_set_event_timer(rig_enter(rig, "ada"), 10);
+    rig_leave(rig);
+    weir_context *ctx = rig_enter(rig, "ada");
+    *weir_queue_mark(&rig->entered->states->timer_queues[WEIR_EVENT_TIME], (weir_row *)ctx->row) = 0;
+    weir_delete_event_timer(ctx, 10);
+    weir_set_event_timer(ctx, 20);
+    rig_reject(rig);
+
+    weir_time due;
+    assert_non_null(rig_fire(rig, 0, WEIR_EVENT_TIME, 10, &due));
+    rig_leave(rig);
+    assert_null(rig_fire(rig, 0, WEIR_EVENT_TIME, 20, &due));
+}
+
 static void large_operator_state_is_undone_saved_and_restored(void **state) {
     enum { COUNT = 20000 };
     state_rig *rig = *state;
@@ -169,6 +187,7 @@ int main(void) {
         RIGGED(records_are_keys_and_an_absent_optional_is_a_value),
         RIGGED(what_was_read_outlives_a_change_and_empty_text_is_present),
         RIGGED(the_ends_of_time_do_not_wrap_around),
+        RIGGED(a_timer_fires_on_time_after_its_mark_was_forgotten_and_a_move_undone),
         RIGGED(large_operator_state_is_undone_saved_and_restored),
         RIGGED(misuse_names_the_state_and_the_remedy),
     };

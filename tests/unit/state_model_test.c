@@ -435,7 +435,7 @@ static void every_kind_agrees_with_the_model_on_the_heap(WEIR_UNUSED void **stat
 }
 
 static void every_kind_agrees_with_the_model_on_rocksdb(WEIR_UNUSED void **state) {
-    run_histories(WEIR_BACKEND_ROCKSDB, 2);
+    run_histories(WEIR_BACKEND_ROCKSDB, 3);
 }
 
 int main(void) {
