@@ -4,6 +4,7 @@ import csv
 import hashlib
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -12,6 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("WEIR_BUILD_DIR", ROOT / "build")).resolve()
+SANITIZERS = re.search(r"WEIR_SANITIZE:STRING=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
 TIMEOUT = 60
 
 

@@ -12,7 +12,7 @@ void weir_buf_destroy(weir_buf *buf) {
 uint8_t *weir_buf_grow(weir_buf *buf, size_t extra) {
     size_t capacity = WEIR_MAX(buf->size + extra + 1, buf->capacity * 2);
     capacity = WEIR_MAX(capacity, 64);
-    uint8_t *data = extra < SIZE_MAX / 4 ? realloc(buf->data, capacity) : NULL;
+    uint8_t *data = !buf->failed && extra < SIZE_MAX / 4 ? realloc(buf->data, capacity) : NULL;
     if (data == NULL) {
         buf->failed = true;
         return NULL;

@@ -64,7 +64,7 @@ static weir_status upload(cluster *flink, const char *job_path, weir_path *jar_i
     weir_storage *storage = NULL;
     weir_buf body = {0};
     weir_buf_printf(&body, "--" BOUNDARY "\r\nContent-Disposition: form-data; name=\"jarfile\"; "
-                                         "filename=\"weir.jar\"\r\nContent-Type: application/x-java-archive\r\n\r\n");
+                           "filename=\"weir.jar\"\r\nContent-Type: application/x-java-archive\r\n\r\n");
     if (status == WEIR_OK) status = weir_package(job_path, jar.text, err);
     if (status == WEIR_OK) status = weir_storage_open(directory.text, (weir_settings){0}, &storage, err);
     if (status == WEIR_OK) status = storage->ops->read(storage, name.text, 0, INT64_MAX, &body, err);

@@ -19,7 +19,7 @@ typedef struct weir_attempt {
     weir_run_stats stats;
     int crash_signal;
     bool has_crash_place;
-    char crash_place[1024];
+    char crash_place[2 * PATH_MAX];
 } weir_attempt;
 
 typedef struct weir_worker {

@@ -101,6 +101,7 @@ uint64_t weir_format_locate(const weir_layout *layout, weir_decoder *decoder, we
         if (record.data[record.size - 1] == '\r') record.size--;
         weir_append_as_utf8(record, raw);
         from.size = (size_t)(record.data - from.data);
+        if (raw->failed) break; /* Then it allocates nothing, as the handler of a crash needs. */
         weir_buf_append(&mark->passed, from.data, from.size);
         mark->records = number;
         return mark->lines += weir_count_byte(from, layout->newline);

@@ -325,9 +325,9 @@ weir_status weir_run_look_up(weir_run *run, const char *uid, const char *const *
 
 bool weir_run_describe_crash(char *text, size_t capacity) {
     const weir_task *task = weir_crew_current_task();
-    weir_buf place = {0};
-    bool known = task != NULL && weir_task_describe_position(task, &place);
-    if (known) snprintf(text, capacity, "%.*s", (int)place.size, (const char *)place.data);
-    weir_buf_destroy(&place);
-    return known;
+    /* The crash may be inside malloc, with its lock held. A buffer that has failed never grows. */
+    weir_buf place = {.data = (uint8_t *)text, .capacity = capacity, .failed = true};
+    if (task == NULL || !weir_task_describe_position(task, &place)) return false;
+    text[place.size] = '\0';
+    return true;
 }

@@ -399,9 +399,8 @@ void weir_task_locate(weir_task *task, const weir_chunk *chunk, size_t number, w
 bool weir_task_describe_position(const weir_task *task, weir_buf *out) {
     const weir_stage *stage = task->running;
     if (stage == NULL || (stage->index == 0 ? stage->position == 0 : stage->cause == NULL)) return false;
-    weir_buf text = {0};
+    weir_buf text = {.failed = true}; /* It is not wanted, and so takes no memory. */
     if (stage->index != 0) weir_buf_printf(out, "operator '%s' at ", weir_node_name(stage->head->node));
     weir_stage_locate(stage, out, &text);
-    weir_buf_destroy(&text);
-    return !out->failed;
+    return true;
 }

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from driver import BUILD, ROOT, example
+from driver import BUILD, ROOT, SANITIZERS, example
 
 PAYMENTS = "user_id,amount,timestamp\nada,1.50,1700000000000\nada,2.25,1700000000001\n"
 SCALED = """
@@ -136,11 +136,10 @@ def test_what_is_not_a_job_is_refused(weir, tmp_path, job, message):
 
 
 def test_a_job_linked_as_a_program_takes_the_options_of_run(weir, tmp_path):
-    sanitizers = re.search(r"WEIR_SANITIZE:STRING=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
     weir.program = tmp_path / "totals"
     command = ["cc", example("user_totals"), f"-I{ROOT}/include", "-o", weir.program]
     command += [f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lweir_main", "-lweir"]
-    subprocess.run(command + ([f"-fsanitize={sanitizers}"] if sanitizers else []), check=True)
+    subprocess.run(command + ([f"-fsanitize={SANITIZERS}"] if SANITIZERS else []), check=True)
     assert weir.command("-p", 2, stdin=PAYMENTS).rows[-1]["total"] == "3.75"
     assert "--checkpoint-dir" in weir.command("--help").stdout
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from driver import committed, wait_until
+from driver import SANITIZERS, committed, wait_until
 
 # A user's name can tell the job to misbehave. "once" does so while the file `armed` exists, and removes it.
 TROUBLED = """
@@ -29,11 +29,19 @@ static int descend(volatile char *above) {
     return frame[0] == 1 ? 0 : descend(frame) + frame[1];
 }
 
+static void free_twice(void) {
+    void *volatile block = malloc(50000), *volatile fence = malloc(50000);
+    free(block);
+    free(block);
+    free(fence);
+}
+
 WEIR_PROCESS(count, click, tally) {
     if (weir_string_is(in->user, "once") && remove("armed") == 0) raise(SIGSEGV);
     if (weir_string_is(in->user, "segfault")) *nowhere = 1;
     if (weir_string_is(in->user, "abort")) abort();
     if (weir_string_is(in->user, "overflow")) descend((char[1]){0});
+    if (weir_string_is(in->user, "double-free")) free_twice();
     if (weir_string_is(in->user, "exit")) exit(0);
     if (weir_string_is(in->user, "outage")) weir_fail_job(ctx, WEIR_IO, "the database is down");
     if (weir_string_is(in->user, "refusal")) weir_reject(ctx, "no such user");
@@ -82,7 +90,8 @@ def test_a_job_that_crashes_once_is_restarted_and_counts_each_record_once(weir, 
     assert "finished after 1 restart" in result.stderr
 
 
-@pytest.mark.parametrize("trouble", ["segfault", "abort", "overflow", "exit"])
+# A sanitizer would report the double free itself, and end the process.
+@pytest.mark.parametrize("trouble", ["segfault", "abort", "overflow", "exit", *([] if SANITIZERS else ["double-free"])])
 def test_a_crash_that_repeats_at_one_record_stops_the_job_and_names_it(weir, troubled, arrive, trouble):
     arrive("ada", "bob", trouble, "ada")
     messages = weir.run(troubled, *FILES, *PROMPTLY, "-p", 2, status=3).stderr.splitlines()
