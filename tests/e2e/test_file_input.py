@@ -46,7 +46,9 @@ def in_the_test_directory(tmp_path, monkeypatch):
 @pytest.fixture
 def run(weir):
     def nightly(*arguments, source="in", status=0):
-        return weir.run(JOB, "--input", source, "--output", "out", "--checkpoint-dir", "state", *arguments, status=status)
+        return weir.run(
+            JOB, "--input", source, "--output", "out", "--checkpoint-dir", "state", *arguments, status=status
+        )
 
     return nightly
 

@@ -18,7 +18,15 @@ BACKEND = ("--state-backend", os.environ.get("WEIR_KILL_BACKEND", "heap"))
 OUTPUTS = {"parts": ("out",), "file": ("out.csv",), "rolled": ("out", "--roll-size", "40K")}
 NO_RESTART = ("-D", "restart-strategy.type=none")
 # Any call at all, then the steps of a checkpoint, of staging, and of a commit.
-AIMS = [("", 120), ("", 120), ("/state", 40), ("piece-", 20), ("receipt-", 6), ("rename /out", 5), ("write /out.csv", 3)]
+AIMS = [
+    ("", 120),
+    ("", 120),
+    ("/state", 40),
+    ("piece-", 20),
+    ("receipt-", 6),
+    ("rename /out", 5),
+    ("write /out.csv", 3),
+]
 
 
 class Trial:

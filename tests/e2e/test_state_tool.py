@@ -218,3 +218,11 @@ def test_stored_snapshots_open_and_restore(weir, name, backend):
     write_events(weir.directory / "more.csv", [("whale", 1, "1", 1, START + 5000)])
     result = weir.run(JOB, "-s", name, "--input", "more.csv", "--keep-open", "-p", 3, "--state-backend", backend)
     assert Decimal(result.rows[0]["total"]) == Decimal(before["state"]["total"]) + 1
+
+
+def test_a_stored_cluster_savepoint_opens_and_restores_only_whole(weir):
+    saved = shutil.copytree(FIXTURES / "cluster-savepoint", weir.directory / "saved")
+    result = weir.run(TOTALS, "-s", saved, "-p", 3, stdin=f"user_id,amount,timestamp\nada,1,{START}\nbob,1,{START}\n")
+    assert [row["total"] for row in result.rows] == ["4.75", "11"]
+    next(path for path in saved.iterdir() if path.read_bytes().startswith(b"WEIRPART")).unlink()
+    assert "lacks the file of stage" in weir.command("state", "ls", saved, status=3).stderr

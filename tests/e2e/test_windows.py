@@ -9,7 +9,7 @@ from driver import committed, example
 
 START = 1_700_000_000_000
 MINUTE = 60_000
-BACKENDS = ["heap"]
+BACKENDS = ["heap", "rocksdb"]
 
 
 def write(path, header, rows):

@@ -50,6 +50,11 @@ class Hosting:
     def wait_for_end(self, job_id):
         self.wait_until(job_id, lambda: self.state(job_id) == "FINISHED", "the job's end")
 
+    def replace_task_manager(self):
+        """kill -9, of the oldest."""
+        self.cluster.task_managers.pop(0).kill()
+        self.cluster.add_task_manager()
+
     def checkpoints(self, job_id):
         return self.cluster.call(f"/jobs/{job_id}/checkpoints")
 

@@ -7,6 +7,8 @@ from collections import Counter, defaultdict
 import pytest
 
 from driver import ROOT, committed, example
+from kafka_broker import Broker
+from kafka_ledger import Ledger
 
 START = 1_700_000_000_000
 BACKENDS = ["heap", "rocksdb"]
@@ -105,8 +107,7 @@ def test_results_survive_a_killed_task_manager_and_rescaling(weir, hosting):
 
     for job in jobs:
         job.add_input(8000)
-    hosting.cluster.task_managers.pop(0).kill()
-    hosting.cluster.add_task_manager()
+    hosting.replace_task_manager()
     for job_id in running.values():
         hosting.wait_until(
             job_id, lambda job_id=job_id: hosting.checkpoints(job_id)["counts"]["restored"], "a failover"
@@ -219,3 +220,48 @@ def test_what_would_lose_state_or_records_is_refused(weir, hosting):
     weir.run(*again, "--rejects", job.directory / "rejects.jsonl")
     assert [record["place"][-9:] for record in committed(job.directory / "rejects.jsonl")] == ["bad.csv:3"]
     assert job.committed_count() == 11
+
+
+def test_files_in_any_order_are_shared_among_subtasks(weir, hosting):
+    job = Job(weir, "click_count")
+    for _ in range(12):
+        job.add_input(100)
+    job_id = hosting.submit(job.source, *job.options(), "--any-order", "--keep-open", "-p", 2)
+    vertex = hosting.cluster.call(f"/jobs/{job_id}")["vertices"][0]["id"]
+    read = f"/jobs/{job_id}/vertices/{vertex}/subtasks/metrics?get=sources.weir.recordsRead"
+    hosting.wait_until(
+        job_id,
+        lambda: [(each["min"] > 0, each["sum"]) for each in hosting.cluster.call(read)] == [(True, 1200)],
+        "a share for each subtask",
+    )
+    savepoint = hosting.stop(job_id, weir.directory / "savepoints")
+    job.add_input(100)
+    hosting.wait_for_end(hosting.submit(job.source, *job.options(), "--any-order", "-s", savepoint, "-p", 3))
+    job.assert_equals_local_run()
+
+
+def test_kafka_results_come_once_through_a_failover_and_rescaling(weir, hosting, tmp_path_factory):
+    broker = Broker(tmp_path_factory.mktemp("kafka"))
+    try:
+        broker.start()
+        ledger = Ledger(weir, broker, broker.create("transactions"), broker.create("totals"))
+        options = ["--checkpoint-dir", weir.directory / "state", "--checkpoint-interval", "300ms"]
+        options += [f"--input=kafka://{broker.address}/transactions", f"--output=kafka://{broker.address}/totals"]
+
+        def send_and_await(job_id):
+            ledger.send(700)
+            hosting.wait_until(job_id, lambda: ledger.seen() >= ledger.sent.total(), "all results")
+
+        job_id = hosting.submit(example("user_totals"), *options, "-p", 2)
+        send_and_await(job_id)
+        ledger.send(700)
+        hosting.replace_task_manager()
+        send_and_await(job_id)
+        assert hosting.checkpoints(job_id)["counts"]["restored"] > 0
+        savepoint = hosting.stop(job_id, weir.directory / "savepoints")
+        job_id = hosting.submit(example("user_totals"), *options, "-s", savepoint, "-p", 5)
+        send_and_await(job_id)
+        hosting.stop(job_id, weir.directory / "savepoints")
+        ledger.assert_each_once()
+    finally:
+        broker.kill()

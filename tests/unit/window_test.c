@@ -62,6 +62,11 @@ static void assert_results(weir_test *test, tally expected, bool leaves_no_state
     weir_test_free(test);
 }
 
+/* Each restore on RocksDB opens files, so it gets fewer. */
+static uint64_t rounds_of(const char *backend, uint64_t rounds) {
+    return backend != NULL ? rounds / 10 : rounds;
+}
+
 /* Windows */
 
 WEIR_ON_WINDOW(from_summary, weir_int64_summary, result) {
@@ -163,7 +168,7 @@ static bool touches_closed_session(const event *events) {
 }
 
 static void windows_equal_a_batch_computation_through_crashes_and_rescaling(void **state) {
-    for (uint64_t round = 1; round <= 150; round++) {
+    for (uint64_t round = 1; round <= rounds_of(*state, 150); round++) {
         uint64_t seed = round << 32;
         event events[EVENTS], own[EVENTS];
         choose_windows(&seed);
@@ -276,7 +281,7 @@ static tally batch_join(const event *lefts, const event *rights) {
 }
 
 static void joins_equal_a_batch_computation_through_crashes_and_rescaling(void **state) {
-    for (uint64_t round = 1; round <= 40; round++) {
+    for (uint64_t round = 1; round <= rounds_of(*state, 40); round++) {
         uint64_t seed = round << 32;
         event lefts[EVENTS], rights[EVENTS];
         make_events(lefts, &seed);
@@ -305,7 +310,7 @@ TEST_JOB(deduplicated) {
 }
 
 static void deduplication_equals_a_batch_computation_and_forgets_old_ids(void **state) {
-    for (uint64_t round = 1; round <= 20; round++) {
+    for (uint64_t round = 1; round <= rounds_of(*state, 20); round++) {
         uint64_t seed = round << 32;
         event events[EVENTS + 1];
         bool passed[EVENTS + 1];
@@ -337,6 +342,9 @@ int main(void) {
         cmocka_unit_test(a_restore_refuses_windows_of_another_size),
         cmocka_unit_test(joins_equal_a_batch_computation_through_crashes_and_rescaling),
         cmocka_unit_test(deduplication_equals_a_batch_computation_and_forgets_old_ids),
+        cmocka_unit_test_prestate(windows_equal_a_batch_computation_through_crashes_and_rescaling, "rocksdb"),
+        cmocka_unit_test_prestate(joins_equal_a_batch_computation_through_crashes_and_rescaling, "rocksdb"),
+        cmocka_unit_test_prestate(deduplication_equals_a_batch_computation_and_forgets_old_ids, "rocksdb"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -24,7 +24,11 @@ JOBS = {"totals": (20_000_000, 4_000_000), "dedup": (5_000_000, 4_000_000), "tum
 
 @contextlib.contextmanager
 def started(scratch: Path) -> Iterator[Cluster]:
-    settings = {"taskmanager.numberOfTaskSlots": 1, "taskmanager.memory.task.heap.size": "4g", "heartbeat.timeout": 300_000}
+    settings = {
+        "taskmanager.numberOfTaskSlots": 1,
+        "taskmanager.memory.task.heap.size": "4g",
+        "heartbeat.timeout": 300_000,
+    }
     jars = Path(execute(tools.ROOT / "scripts/fetch-flink").stdout.strip())
     cluster = Cluster(jars, scratch / "cluster", settings, ["-Xms2g", "-Xmx5g", "-XX:+UseParallelGC"])
     try:
@@ -54,7 +58,14 @@ def measure(cluster: Cluster, engine: str, submit: Callable[[], str]) -> Run:
 def in_java(session: Session, cluster: Cluster, job: Job) -> Run:
     with session.scratch() as scratch:
         execute("jar", "--create", "--file", scratch / "peer.jar", "-C", tools.flink_classpath().split(":")[0], ".")
-        arguments = (f"job={job.name}", f"dir={scratch}", f"parallelism={PARALLELISM}", f"backend={job.backend}", f"records={job.records}", f"keys={job.keys}")
+        arguments = (
+            f"job={job.name}",
+            f"dir={scratch}",
+            f"parallelism={PARALLELISM}",
+            f"backend={job.backend}",
+            f"records={job.records}",
+            f"keys={job.keys}",
+        )
         command = ("run", "-d", "-c", "peer.OnCluster", scratch / "peer.jar", *arguments)
         return measure(cluster, "Flink", lambda: cluster.client(*command).stdout.split()[-1])
 

@@ -76,7 +76,7 @@ static weir_status settle_marks(weir_hosted_subtask *subtask, weir_error *err) {
     uint32_t from = subtask->plan->exchanges[head->exchange].from_stage;
     bool counts =
         subtask->plan->stages[subtask->stage].timeline >= 0 && (from == 0 || subtask->plan->stages[from].timeline >= 0);
-    *own = (weir_channel){head->watermark, head->idle};
+    *own = (weir_channel){weir_max(own->watermark, head->watermark), head->idle};
     weir_time others = counts ? watermark_of_others(subtask, own, head->parallelism) : WEIR_TIME_MIN,
               watermark = subtask->watermark;
     for (size_t i = 0; i < message->marks.count; i++) {

@@ -25,7 +25,21 @@ static weir_status open_sources(weir_hosted_subtask *subtask, weir_error *err) {
     return status == WEIR_OK ? weir_feed_open(subtask->feed, err) : status;
 }
 
+/* Subtasks that read nothing would say so, but timers must not depend on when that arrives. */
+static void discount_silent_senders(weir_hosted_subtask *subtask) {
+    const weir_plan *plan = subtask->plan;
+    const weir_stage_plan *stage = &plan->stages[subtask->stage];
+    if (stage->timeline < 0) return;
+    for (uint32_t i = 0; i < plan->job->source_count; i++)
+        if ((plan->timelines[stage->timeline] >> i & 1) != 0 && plan->job->sources[i]->source.parallel) return;
+    for (uint32_t exchange = stage->first_exchange; exchange < stage->first_exchange + stage->exchange_count;
+         exchange++)
+        for (uint32_t sender = 1; plan->exchanges[exchange].from_stage == 0 && sender < WEIR_PARALLELISM_MAX; sender++)
+            weir_channel_of(subtask, exchange, sender)->watermark = WEIR_TIME_MAX;
+}
+
 static weir_status resume_time(weir_hosted_subtask *subtask, weir_error *err) {
+    discount_silent_senders(subtask);
     weir_stage_status restored = weir_task_stage_status(subtask->task, subtask->stage);
     subtask->watermark = restored.watermark;
     subtask->time_had_ended = restored.watermark == WEIR_TIME_MAX;
