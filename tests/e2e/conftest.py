@@ -8,7 +8,9 @@ import pytest
 @pytest.fixture(scope="session")
 def fault_library(shared_directory):
     library = shared_directory / "faults.so"
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("faults.c")], check=True)
+    subprocess.run(
+        ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("faults.c")], check=True
+    )
     return library
 
 

@@ -4,7 +4,6 @@
  *   FAULT_MATCH   count only calls whose "name path" holds this text
  *   FAULT         "kill" before the call (a write is half done first), or "full": from then on nothing can grow
  *   FAULT_PACE_US how long each read of a file under FAULT_DIR/in takes, so that a small input sees many checkpoints */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
