@@ -136,6 +136,31 @@ def test_a_generation_that_came_and_went_between_two_runs_is_read(run, source):
     assert written("out") == expected(A + B + C)
 
 
+@pytest.mark.parametrize("source", ["in", "in/app.csv"])
+@pytest.mark.parametrize("rotation", ["renamed and compressed", "copied and emptied"])
+def test_a_file_that_had_no_record_yet_is_followed_through_a_rotation(run, rotation, source):
+    save("in/app.csv", "")
+    run(source=source)
+    append("in/app.csv", A)
+    ROTATIONS[rotation]()
+    append("in/app.csv", HEADER + B)
+    run(source=source)
+    assert written("out") == expected(A + B)
+
+
+def test_generations_from_before_the_job_and_backups_stay_unread(run):
+    save("in/app.csv.1", C)
+    Path("in/app.csv.9").write_text("not,these,columns\n1,2,3\n")
+    save("in/app.csv", A)
+    run(source="in/app.csv")
+    os.rename("in/app.csv.1", "in/app.csv.2")
+    compress("in/app.csv.2")
+    append("in/app.csv", B)
+    shutil.copy("in/app.csv", "in/app.csv-20240501")
+    run(source="in/app.csv")
+    assert written("out") == expected(A + B)
+
+
 def test_archiving_compressing_and_linking_repeat_nothing(run):
     save("in/a.csv", A)
     save("in/b.csv", B)
@@ -241,6 +266,15 @@ def test_a_copy_of_what_was_read_stops_the_job_until_it_is_skipped(run, copy):
     message = run(status=3).stderr
     assert "in/a.csv" in message and "--skip-file in/b.csv" in message
     run("--skip-file", "in/b.csv")
+    run()
+    assert written("out") == expected(A)
+
+
+def test_a_file_of_another_kind_stops_the_job_until_it_is_skipped(run):
+    save("in/a.csv", A)
+    Path("in/README").write_text("Orders arrive here.\n")
+    assert "in/README" in run(status=3).stderr
+    run("--skip-file", "in/README")
     run()
     assert written("out") == expected(A)
 

@@ -53,13 +53,18 @@ weir_status weir_check_for_copy(weir_file_input *input, weir_known_file *file, c
                                 weir_error *err) {
     weir_known_files alike = {0};
     weir_known_file *same_opening = NULL;
+    bool is_kin = !weir_selects(&input->selection, file->mark.name.data);
     weir_status status = WEIR_OK;
     for (weir_known_file *known = NULL; status == WEIR_OK && !file->twin;) {
         known = weir_ledger_next_alike(&input->ledger, probe->first, known);
         if (known == NULL) break;
-        file->twin = is_twin(file, known, probe);
         uint64_t opening = (uint64_t)known->mark.opening;
-        if (opening != 0 && opening == probe->opening) same_opening = known;
+        if (known->mark.offset == 0) {
+            file->twin = file->foreign = is_kin && opening == probe->opening;
+            continue;
+        }
+        file->twin = is_twin(file, known, probe);
+        if (probe->opening != 0 ? opening == probe->opening : is_kin) same_opening = known;
         if ((opening == 0 || opening == probe->opening) && !weir_vector_push(&alike, known))
             status = weir_out_of_memory(err);
     }
@@ -71,6 +76,9 @@ weir_status weir_check_for_copy(weir_file_input *input, weir_known_file *file, c
     if (status != WEIR_OK || file->twin) return status;
 
     if (original == NULL) return same_opening != NULL ? refuse(input, file, same_opening, false, err) : WEIR_OK;
+    /* A backup that the input does not name, or the copy that rotation makes before it empties the file. */
+    file->twin = is_kin && !original->mark.gone;
+    if (file->twin) return WEIR_OK;
     if (likeness != WEIR_CONTINUES || !original->mark.gone || !weir_has_node(original, probe->facts))
         return refuse(input, file, original, true, err);
     take_over(input, file, original);

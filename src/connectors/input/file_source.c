@@ -173,11 +173,13 @@ static weir_status begin_turn(file_source *self, weir_buf *chunk, weir_error *er
     weir_probe *probe = &self->probe;
     const char *name = file->mark.name.data;
     weir_status status = weir_probe_open(probe, input, name, weir_known_facts(file), file->adrift ? file->fd : -1, err);
-    if (status == WEIR_REFUSED && weir_file_is_among(input, name, input->options->skip_files)) {
+    bool unreadable = status == WEIR_REFUSED || (status == WEIR_OK && !probe->cutter.has_layout);
+    if (unreadable && weir_file_is_among(input, name, input->options->skip_files)) {
         end_turn(self, false);
         return WEIR_OK;
     }
-    if (status == WEIR_OK && probe->facts.node != (uint64_t)file->mark.node) status = moved(probe, err);
+    bool replaced = probe->facts.node != (uint64_t)file->mark.node || probe->facts.size < (uint64_t)file->mark.size;
+    if (status == WEIR_OK && replaced && !file->adrift) status = moved(probe, err);
     if (status == WEIR_OK && file->mark.offset == 0 && (!file->mark.skip || input->ledger.shares > 1)) {
         bool undecided = !probe->first_is_whole && !has_ended(self, file);
         if (!undecided) status = vet(input, file, probe, err);
@@ -274,7 +276,7 @@ static weir_status check_presence(file_source *self, const char *location, weir_
     weir_status status = weir_listing_take(&input->listing, selection, err);
     if (status == WEIR_NOT_FOUND) return weir_fail(err, WEIR_USAGE, "%s; check --input", err->message);
     if (status != WEIR_OK) return status;
-    bool resumed = input->ledger.files.count != 0 && !input->moved;
+    bool resumed = input->ledger.files.count != 0 && !input->is_new;
     for (size_t i = 0; i < input->listing.files.count; i++)
         if (resumed || input->listing.files.items[i].selected) return WEIR_OK;
     if (selection->is_literal && !selection->is_remote)
@@ -289,7 +291,7 @@ static void open_files(weir_context *ctx) {
     input->text = weir_config(ctx);
     input->options = input->text->endpoint->options;
     const char *location = weir_without_file_scheme(input->text->endpoint->location);
-    input->moved = weir_ledger_load(&input->ledger, ctx, input->text->identity);
+    input->is_new = weir_ledger_load(&input->ledger, ctx, input->text->identity);
     self->must_scan = true;
     weir_error err;
     weir_status status = weir_selection_init(&input->selection, location, &err);
@@ -298,7 +300,7 @@ static void open_files(weir_context *ctx) {
     if (status == WEIR_OK) status = check_presence(self, location, &err);
     /* Before any checkpoint, which would store the ledger as this input's own. */
     input->logger = weir_hook_logger(ctx);
-    if (status == WEIR_OK && input->moved && !weir_failed(ctx)) status = scan(self, &err);
+    if (status == WEIR_OK && input->is_new && !weir_failed(ctx)) status = scan(self, &err);
     weir_hook_ok(ctx, status, &err);
 }
 

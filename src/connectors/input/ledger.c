@@ -69,16 +69,16 @@ bool weir_ledger_tidy(weir_ledger *ledger) {
 
     size_t gone = 0;
     for (size_t i = 0; i < ledger->files.count; i++)
-        gone += ledger->files.items[i]->mark.gone && ledger->files.items[i]->mark.offset != 0;
+        gone += ledger->files.items[i]->mark.gone && ledger->files.items[i]->mark.first != 0;
     size_t kept = 0;
     for (size_t i = 0; i < ledger->files.count; i++) {
         weir_known_file *file = ledger->files.items[i];
-        if (file->mark.gone && (file->mark.offset == 0 || gone-- > WEIR_GONE_FILES_MAX)) {
+        if (file->mark.gone && (file->mark.first == 0 || gone-- > WEIR_GONE_FILES_MAX)) {
             free_file(file);
             continue;
         }
         ledger->files.items[kept++] = file;
-        if (file->mark.offset != 0) weir_ledger_index(ledger, file);
+        weir_ledger_index(ledger, file);
     }
     ledger->files.count = kept;
     return true;
@@ -103,11 +103,11 @@ bool weir_ledger_load(weir_ledger *ledger, weir_context *ctx, const char *identi
     }
     if (!loaded || !weir_ledger_tidy(ledger)) weir_fail_job(ctx, WEIR_NO_MEMORY, "out of memory");
 
-    bool moved = false;
-    weir_list_each(ctx, saved_input, saved) moved = !weir_string_is(saved, identity);
+    bool is_new = true;
+    weir_list_each(ctx, saved_input, saved) is_new = !weir_string_is(saved, identity);
     weir_clear(ctx, saved_input);
     weir_list_add(ctx, saved_input, weir_text(identity));
-    return moved;
+    return is_new;
 }
 
 void weir_ledger_save(weir_ledger *ledger, weir_context *ctx) {

@@ -28,7 +28,7 @@ WEIR_RECORD(weir_file_mark,
     (bool, held),       /* It ends in part of a record, which was not read. */
     (bool, grows),      /* Somebody appends lines to it. */
     (bool, skip),       /* The user said to count it as read. */
-    (bool, gone));
+    (bool, gone));      /* Gone with no offset, it is a generation from before the job. */
 /* clang-format on */
 
 typedef struct weir_known_file {
@@ -37,7 +37,7 @@ typedef struct weir_known_file {
     int fd;          /* Kept open while following, so that its last lines are not lost if it is moved away; or -1. */
     bool adrift;     /* It was moved away, and is read through `fd`. */
     bool twin;       /* A link to a known file, or its compressed form beside it: neither read nor saved. */
-    bool foreign;    /* A twin because it is in the share of another instance. */
+    bool foreign;    /* A twin for good: it is another instance's, or from before the job. */
     bool loose;      /* During a scan: it is not where and as it was. */
     bool unverified; /* It has changed since all its text below `offset` was last compared. */
     int64_t verify_at_ns;
@@ -49,7 +49,7 @@ typedef WEIR_VECTOR(weir_known_file *) weir_known_files;
 /* All-zero is empty. */
 typedef struct weir_ledger {
     weir_known_files files;    /* The oldest first. */
-    weir_known_file **buckets; /* Those with an offset, by `first`. */
+    weir_known_file **buckets; /* Those with a `first`, by that. */
     size_t bucket_count;
     bool dirty;
     uint32_t share; /* Which of `shares` instances this is. */
@@ -75,7 +75,7 @@ static inline bool weir_ledger_covers(const weir_ledger *ledger, uint64_t first)
 }
 
 void weir_ledger_declare(weir_source *source);
-/* Returns whether it was saved by a source of another input. */
+/* Returns whether this input is new to it. */
 bool weir_ledger_load(weir_ledger *ledger, weir_context *ctx, const char *identity);
 void weir_ledger_save(weir_ledger *ledger, weir_context *ctx);
 

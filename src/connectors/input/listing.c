@@ -19,7 +19,7 @@
 #define GLOB_CHARACTERS "*?["
 #define STDIN_NAME "stdin"
 
-enum { MATCH_FLAGS = FNM_PATHNAME | FNM_PERIOD };
+enum { MATCH_FLAGS = FNM_PATHNAME | FNM_PERIOD, WALKS_MAX = 3 };
 
 static void escape(const char *name, char *pattern) {
     for (; *name != '\0'; *pattern++ = *name++)
@@ -179,6 +179,8 @@ static weir_status walk_directory(walk here, weir_error *err) {
         weir_buf_printf(here.path, "%s", child->d_name);
         status = here.path->failed ? weir_out_of_memory(err) : walk_child(&here, dirfd(directory), child->d_name, err);
     }
+    uint64_t stamp = facts.stamp;
+    here.listing->torn |= weir_facts_of(dirfd(directory), &facts) && facts.stamp != stamp;
     closedir(directory);
     return status;
 }
@@ -211,8 +213,13 @@ weir_status weir_listing_take(weir_listing *listing, const weir_selection *selec
                  selection->pattern);
         status = selection->storage->ops->list(selection->storage, prefix, add_object, &top, err);
     } else {
-        weir_buf_printf(&path, "%s", selection->root);
-        status = walk_directory(top, err);
+        unsigned walks = 0;
+        do {
+            listing->files.count = path.size = 0;
+            listing->torn = false;
+            weir_buf_printf(&path, "%s", selection->root);
+            status = walk_directory(top, err);
+        } while (status == WEIR_OK && listing->torn && ++walks < WALKS_MAX);
     }
     weir_buf_destroy(&path);
     if (listing->files.count != 0) qsort(listing->files.items, listing->files.count, sizeof(weir_listed_file), by_name);

@@ -37,13 +37,13 @@ typedef struct weir_listed_file {
     /* The rest is zero, for the caller. */
     bool claimed;
     bool skip;
-    const char *sorts_as;
 } weir_listed_file;
 
 /* All-zero is empty. */
 typedef struct weir_listing {
     weir_arena names;
     WEIR_VECTOR(weir_listed_file) files; /* By name. */
+    bool torn; /* A directory changed while it was read, so a file that was renamed may be missing. */
 } weir_listing;
 
 weir_status weir_listing_take(weir_listing *listing, const weir_selection *selection, weir_error *err);

@@ -15,7 +15,7 @@ typedef struct weir_file_input {
     weir_listing listing;
     weir_ledger ledger;
     weir_logger logger;
-    bool moved; /* Until the first scan: the ledger is of another input, which -s replaced. */
+    bool is_new; /* Until the first scan of an input. The ledger may be of another, which -s replaced. */
 } weir_file_input;
 
 typedef struct weir_probe {

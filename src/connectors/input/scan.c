@@ -8,24 +8,19 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "connectors/input/generations.h"
+#include "connectors/input/queue.h"
 #include "connectors/input/successor.h"
 
 /* A followed file is compared in full again once this many times the last comparison's duration has passed. */
 enum { VERIFY_PAUSE_FACTOR = 100 };
 
-typedef struct newcomer {
-    weir_known_file *file;
-    const char *sorts_as;
-    bool known;
-    bool rotated; /* A generation of `sorts_as` that came and went between two scans. */
-    weir_time modified;
-} newcomer;
-
 typedef struct scan {
     weir_file_input *input;
     weir_known_files loose;
     WEIR_VECTOR(weir_listed_file *) unclaimed; /* By node. */
-    WEIR_VECTOR(newcomer) newcomers;           /* Those that need a turn. */
+    weir_newcomers newcomers;
+    weir_name_set rotated;
     weir_probe probe;
 } scan;
 
@@ -37,7 +32,7 @@ static int by_node(const void *a, const void *b) {
 
 static bool is_settled(const scan *self, const weir_known_file *file, const weir_listed_file *listed, int64_t now_ns) {
     return listed != NULL && !listed->claimed && listed->facts.stamp == (uint64_t)file->mark.stamp &&
-           !self->input->moved && !(file->unverified && now_ns >= file->verify_at_ns);
+           !self->input->is_new && !(file->unverified && now_ns >= file->verify_at_ns);
 }
 
 static bool sort_out(scan *self) {
@@ -90,18 +85,17 @@ static weir_listed_file *under_its_node(const scan *self, const weir_known_file 
     return found != NULL && !(*found)->claimed ? *found : NULL;
 }
 
-/* An editor may rename a file to a backup and write it anew, so the name goes first. For a file of which nothing was
- * read, no content can show that the name has passed to a successor instead. */
-static weir_listed_file *first_choice(const scan *self, const weir_known_file *file) {
-    weir_listed_file *renamed = file->mark.offset == 0 ? under_its_node(self, file) : NULL;
-    bool is_input = renamed != NULL && (renamed->selected || weir_is_generation(renamed->name, file->mark.name));
-    return is_input ? renamed : under_its_name(self, file);
-}
-
-/* Only where that is not what `first_choice` has tried. */
+/* For a file of which something was read, the name goes first: an editor may rename it to a backup and write it anew.
+ */
 static weir_listed_file *under_a_new_name(const scan *self, const weir_known_file *file) {
     weir_listed_file *listed = under_its_node(self, file);
     return listed != under_its_name(self, file) ? listed : NULL;
+}
+
+/* For one of which nothing was read, no content can show that the name has passed to a successor. */
+static weir_listed_file *renamed_within_input(const scan *self, const weir_known_file *file) {
+    weir_listed_file *listed = under_its_node(self, file);
+    return listed != NULL && listed->selected ? listed : NULL;
 }
 
 /* Nothing but its name tells what became of a file that was compressed before any of it was read. */
@@ -116,21 +110,6 @@ static weir_listed_file *under_a_packed_name(const scan *self, const weir_known_
     return listed;
 }
 
-/* A file may be rotated several times between two scans. The generations after the known one were never seen. */
-static void select_later_generations(scan *self, const char *former_name, const weir_listed_file *rotated) {
-    const weir_listing *listing = &self->input->listing;
-    weir_string former = weir_text(former_name);
-    if (!weir_is_generation(rotated->name, former)) return;
-    weir_listed_file *listed = listing->files.items + (rotated - listing->files.items);
-    while (listed != listing->files.items && strncmp(listed[-1].name, former.data, former.size) == 0) listed--;
-    for (; listed != listing->files.items + listing->files.count; listed++) {
-        if (strncmp(listed->name, former.data, former.size) != 0) break;
-        if (!weir_is_generation(listed->name, former) || listed->facts.modified < rotated->facts.modified) continue;
-        listed->selected = true;
-        listed->sorts_as = former_name;
-    }
-}
-
 static weir_status claim(scan *self, weir_known_file *file, weir_listed_file *listed, bool has_more, weir_error *err) {
     weir_file_mark *mark = &file->mark;
     weir_listed_file *successor = under_its_name(self, file);
@@ -140,14 +119,16 @@ static weir_status claim(scan *self, weir_known_file *file, weir_listed_file *li
     }
     const char *former_name = weir_arena_text(&self->input->listing.names, mark->name);
     if (former_name == NULL || !weir_known_file_rename(file, listed->name)) return weir_out_of_memory(err);
-    select_later_generations(self, former_name, listed);
+    weir_path base;
+    if (strcmp(listed->name, former_name) != 0 && weir_is_generation(listed->name, former_name) &&
+        weir_base_of(listed->name, &base) && weir_name_set_add(&self->rotated, base.text) == WEIR_NO_NAME)
+        return weir_out_of_memory(err);
     weir_known_file_update(file, listed->facts);
     listed->claimed = true;
     file->loose = file->adrift = false;
     if (!has_more || mark->turn != 0) return WEIR_OK;
     mark->grows |= mark->offset != 0 && !mark->open_ended;
-    return weir_vector_push(&self->newcomers, (newcomer){file, former_name, .known = true}) ? WEIR_OK
-                                                                                            : weir_out_of_memory(err);
+    return weir_vector_push(&self->newcomers, (weir_newcomer){file, former_name}) ? WEIR_OK : weir_out_of_memory(err);
 }
 
 /* A file that cannot be read as this input's records is no known file. If it is selected, its own turn reports it. */
@@ -159,7 +140,7 @@ static weir_status try_claim(scan *self, weir_known_file *file, weir_listed_file
     if (!file->loose || listed == NULL) return WEIR_OK;
     bool same_node = weir_has_node(file, listed->facts);
     if (file->mark.offset == 0)
-        return same_node || !self->input->moved ? claim(self, file, listed, true, err) : WEIR_OK;
+        return same_node || !self->input->is_new ? claim(self, file, listed, true, err) : WEIR_OK;
 
     int64_t started_ns = weir_monotonic_ns();
     if (same_node && listed->facts.size > (uint64_t)file->mark.size && started_ns < file->verify_at_ns) {
@@ -184,7 +165,7 @@ static weir_status try_claim(scan *self, weir_known_file *file, weir_listed_file
  * between objects or file systems. */
 static bool may_descend(const scan *self, const weir_known_file *file, const weir_listed_file *listed) {
     return weir_probe_is_packed(&self->probe) || listed->facts.node == 0 || !listed->selected ||
-           under_its_node(self, file) != NULL || weir_is_generation(listed->name, file->mark.name) ||
+           under_its_node(self, file) != NULL || weir_is_generation(listed->name, file->mark.name.data) ||
            weir_unpacked_name_length(file->mark.name.data) != file->mark.name.size;
 }
 
@@ -208,21 +189,52 @@ static weir_status claim_by_content(scan *self, weir_listed_file *listed, weir_e
     return claim(self, found, listed, true, err);
 }
 
-static weir_status claim_all(scan *self, weir_error *err) {
-    weir_listed_file *(*const places[])(const scan *, const weir_known_file *) = {first_choice, under_a_new_name,
-                                                                                  under_a_packed_name};
+typedef weir_listed_file *place_finder(const scan *self, const weir_known_file *file);
+
+/* Tries each place for all the loose files that were `begun`, or all that were not, before the next place. */
+static weir_status claim_in_places(scan *self, bool begun, place_finder *const *places, weir_error *err) {
     weir_status status = WEIR_OK;
-    for (size_t place = 0; place < WEIR_LENGTH(places); place++) {
+    for (; *places != NULL; places++) {
         for (size_t i = 0; i < self->loose.count && status == WEIR_OK; i++) {
             weir_known_file *file = self->loose.items[i];
-            if (file->loose) status = try_claim(self, file, places[place](self, file), err);
+            if (file->loose && (file->mark.offset != 0) == begun)
+                status = try_claim(self, file, (*places)(self, file), err);
         }
     }
+    return status;
+}
+
+static weir_status claim_begun(scan *self, weir_error *err) {
+    static place_finder *const places[] = {under_its_name, under_a_new_name, under_a_packed_name, NULL};
+    weir_status status = claim_in_places(self, true, places, err);
     bool any_left = false;
-    for (size_t i = 0; i < self->loose.count; i++) any_left |= self->loose.items[i]->loose;
+    for (size_t i = 0; i < self->loose.count; i++)
+        any_left |= self->loose.items[i]->loose && self->loose.items[i]->mark.offset != 0;
     for (size_t i = 0; i < self->unclaimed.count && any_left && status == WEIR_OK; i++)
         if (!self->unclaimed.items[i]->claimed) status = claim_by_content(self, self->unclaimed.items[i], err);
     return status;
+}
+
+static void forget(weir_known_file *file) {
+    weir_known_file_let_go(file);
+    file->mark.gone = true;
+    file->mark.turn = 0;
+    file->mark.held = file->loose = file->adrift = false;
+}
+
+static weir_status claim_unbegun(scan *self, weir_error *err) {
+    static place_finder *const places[] = {renamed_within_input, under_its_name, under_a_new_name, under_a_packed_name,
+                                           NULL};
+    /* Nothing says which generation such a file has become. It is among those that are about to be entered. */
+    for (size_t i = 0; i < self->loose.count && self->rotated.names.count != 0; i++) {
+        weir_known_file *file = self->loose.items[i];
+        weir_path base;
+        (void)weir_base_of(file->mark.name.data, &base);
+        if (file->loose && file->mark.offset == 0 && !file->mark.skip &&
+            weir_name_set_find(&self->rotated, base.text) != WEIR_NO_NAME)
+            forget(file);
+    }
+    return claim_in_places(self, false, places, err);
 }
 
 /* The file is nowhere in the input. */
@@ -241,8 +253,7 @@ static weir_status take_leave(scan *self, weir_known_file *file, weir_error *err
         (mark->turn != 0 || facts.size > (uint64_t)mark->size || (mark->held && !file->adrift))) {
         file->adrift = true;
         file->loose = false;
-        bool queued =
-            mark->turn != 0 || weir_vector_push(&self->newcomers, (newcomer){file, mark->name.data, .known = true});
+        bool queued = mark->turn != 0 || weir_vector_push(&self->newcomers, (weir_newcomer){file, mark->name.data});
         return queued ? WEIR_OK : weir_out_of_memory(err);
     }
     if (file->adrift && weir_has_writer(file->fd)) return WEIR_OK;
@@ -250,7 +261,7 @@ static weir_status take_leave(scan *self, weir_known_file *file, weir_error *err
     bool unread = (mark->turn != 0 || mark->held) && mark->size != 0;
     bool excused = weir_file_is_among(input, mark->name.data, input->options->skip_files) ||
                    weir_file_is_among(input, mark->name.data, input->options->new_files);
-    if (unread && !excused && !input->moved) {
+    if (unread && !excused && !input->is_new) {
         const char *root = input->selection.root;
         return weir_fail(err, WEIR_REFUSED,
                          "%s%s was taken away before all of it was read (%" PRId64 " lines were).\n"
@@ -258,10 +269,7 @@ static weir_status take_leave(scan *self, weir_known_file *file, weir_error *err
                          root, mark->name.data, mark->lines, root, mark->name.data);
     }
     if (unread) weir_say(&input->logger, "leaving %s unread after line %" PRId64, mark->name.data, mark->lines);
-    weir_known_file_let_go(file);
-    mark->gone = true;
-    mark->turn = 0;
-    mark->held = file->loose = file->adrift = false;
+    forget(file);
     return WEIR_OK;
 }
 
@@ -270,44 +278,7 @@ static weir_status enter(scan *self, const weir_listed_file *listed, weir_error 
     weir_known_file *file = weir_ledger_add(&self->input->ledger, &mark);
     if (file == NULL) return weir_out_of_memory(err);
     weir_known_file_update(file, listed->facts);
-    bool rotated = listed->sorts_as != NULL;
-    newcomer entry = {file, rotated ? listed->sorts_as : listed->name, false, rotated, listed->facts.modified};
-    return weir_vector_push(&self->newcomers, entry) ? WEIR_OK : weir_out_of_memory(err);
-}
-
-/* By name. Of the generations of one name, the known one comes first, and the one that has the name now comes last. */
-static int by_reading_order(const void *first, const void *second) {
-    const newcomer *a = first;
-    const newcomer *b = second;
-    int order = strcmp(a->sorts_as, b->sorts_as);
-    if (order == 0) order = b->known - a->known;
-    if (order == 0) order = b->rotated - a->rotated;
-    if (order == 0) order = (a->modified > b->modified) - (a->modified < b->modified);
-    return order != 0 ? order : strcmp(b->file->mark.name.data, a->file->mark.name.data);
-}
-
-static int by_turn(const void *a, const void *b) {
-    int64_t left = (*(weir_known_file *const *)a)->mark.turn;
-    int64_t right = (*(weir_known_file *const *)b)->mark.turn;
-    return (left > right) - (left < right);
-}
-
-static bool line_up(scan *self, weir_known_files *queue) {
-    const weir_known_files *files = &self->input->ledger.files;
-    int64_t turn = 0;
-    for (size_t i = 0; i < files->count; i++) turn = WEIR_MAX(turn, files->items[i]->mark.turn);
-    if (self->newcomers.count > 1)
-        qsort(self->newcomers.items, self->newcomers.count, sizeof(newcomer), by_reading_order);
-    for (size_t i = 0; i < self->newcomers.count; i++) self->newcomers.items[i].file->mark.turn = ++turn;
-
-    if (self->loose.count + self->newcomers.count != 0) {
-        self->input->ledger.dirty = true;
-        if (!weir_ledger_tidy(&self->input->ledger)) return false;
-    }
-    for (size_t i = 0; i < files->count; i++)
-        if (files->items[i]->mark.turn != 0 && !weir_vector_push(queue, files->items[i])) return false;
-    if (queue->count > 1) qsort(queue->items, queue->count, sizeof(weir_known_file *), by_turn);
-    return true;
+    return weir_vector_push(&self->newcomers, (weir_newcomer){file, listed->name}) ? WEIR_OK : weir_out_of_memory(err);
 }
 
 weir_status weir_scan(weir_file_input *input, weir_known_files *queue, weir_error *err) {
@@ -315,7 +286,9 @@ weir_status weir_scan(weir_file_input *input, weir_known_files *queue, weir_erro
     queue->count = 0;
     weir_status status = weir_listing_take(&input->listing, &input->selection, err);
     if (status == WEIR_OK && !sort_out(&self)) status = weir_out_of_memory(err);
-    if (status == WEIR_OK) status = claim_all(&self, err);
+    if (status == WEIR_OK) status = claim_begun(&self, err);
+    if (status == WEIR_OK) status = weir_select_generations(input, &self.rotated, err);
+    if (status == WEIR_OK) status = claim_unbegun(&self, err);
     for (size_t i = 0; i < self.loose.count && status == WEIR_OK; i++)
         if (self.loose.items[i]->loose) status = take_leave(&self, self.loose.items[i], err);
     for (size_t i = 0; i < input->listing.files.count && status == WEIR_OK; i++) {
@@ -323,8 +296,13 @@ weir_status weir_scan(weir_file_input *input, weir_known_files *queue, weir_erro
         if (listed->selected && !listed->claimed) status = enter(&self, listed, err);
     }
     /* Also after a failure, because a file that was claimed looks settled from now on. */
-    if (!line_up(&self, queue)) status = weir_out_of_memory(err);
-    if (status == WEIR_OK) input->moved = false;
+    bool changed = input->is_new || self.loose.count + self.newcomers.count != 0;
+    input->ledger.dirty |= changed;
+    if ((changed && !weir_ledger_tidy(&input->ledger)) ||
+        !weir_line_up(&input->ledger, &self.newcomers, &self.rotated, queue))
+        status = weir_out_of_memory(err);
+    if (status == WEIR_OK) input->is_new = false;
+    weir_name_set_destroy(&self.rotated);
     free(self.loose.items);
     free(self.unclaimed.items);
     free(self.newcomers.items);

@@ -1,15 +1,9 @@
 #include "connectors/input/successor.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 #include "base/error.h"
-
-bool weir_is_generation(const char *name, weir_string of) {
-    size_t length = weir_unpacked_name_length(name);
-    if (length <= of.size + 1 || memcmp(name, of.data, of.size) != 0) return false;
-    return of.size + strspn(name + of.size, "0123456789.-_") >= length && !isdigit((unsigned char)name[of.size]);
-}
+#include "connectors/input/generations.h"
 
 static weir_status refuse(const weir_known_file *file, const char *path, weir_likeness likeness, weir_error *err) {
     if (likeness == WEIR_LENGTHENS_LINE)
@@ -38,7 +32,7 @@ weir_status weir_judge_successor(const weir_file_input *input, const weir_known_
     weir_probe_close(&probe);
 
     /* A log may well repeat a line of its last generation. */
-    if (status == WEIR_OK && !edited && (moved_to == NULL || !weir_is_generation(moved_to, file->mark.name))) {
+    if (status == WEIR_OK && !edited && (moved_to == NULL || !weir_is_generation(moved_to, file->mark.name.data))) {
         status = weir_probe_open_listed(&probe, input, successor, err);
         if (status == WEIR_OK) status = weir_probe_shares_lines(&probe, &file->mark, &edited, err);
         weir_probe_close(&probe);

@@ -4,9 +4,6 @@
 
 #include "connectors/input/probe.h"
 
-/* "app.csv.1" and "app.csv-20240501.gz" are generations of "app.csv". */
-bool weir_is_generation(const char *name, weir_string of);
-
 /* WEIR_REFUSED for an edit, unless an option says what to do with it. `moved_to` is where the known content is now, or
  * NULL: rotation leaves it under another name, but so does an editor that keeps a backup. */
 weir_status weir_judge_successor(const weir_file_input *input, const weir_known_file *file, const char *moved_to,
