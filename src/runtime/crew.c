@@ -99,6 +99,7 @@ static void *restore(void *argument) {
     hand *self = argument;
     weir_store_options store = self->crew->store;
     store.executor = weir_background_init(&self->snapshots, "weir-snapshot", &self->bell);
+    self->snapshots.gives_way = true;
     weir_executor connectors = weir_background_init(&self->connectors, "weir-deferred", &self->bell);
     self->error.status = weir_pipeline_restore(self->crew->pipeline, self->index, store, connectors, &self->error);
     return NULL;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -58,8 +59,12 @@ bool weir_bell_wait(weir_bell *bell, const weir_rest *rest, int64_t spin_ns) {
 
 /* Background threads */
 
+enum { GIVING_WAY_NICENESS = 5 }; /* A quarter of a contested core. */
+
 static void *serve(void *argument) {
     weir_background *background = argument;
+    /* On Linux this is the thread's own priority. If it fails, workers only wait a little longer. */
+    if (background->gives_way) setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + GIVING_WAY_NICENESS);
     pthread_mutex_lock(&background->lock);
     while (background->first != NULL || !background->closing) {
         weir_work *work = background->first;

@@ -33,6 +33,7 @@ typedef struct weir_background {
     bool started;
     bool busy;
     bool closing;
+    bool gives_way; /* To the workers, when they share a core. Set before any work is submitted. */
 } weir_background;
 
 weir_executor weir_background_init(weir_background *background, const char *name, weir_bell *bell);
