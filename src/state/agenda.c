@@ -20,8 +20,6 @@ enum {
     PREFETCH_AHEAD = 128,
 };
 
-#define CANCELLED (UINT64_C(0xFE) << 56)
-
 typedef struct block {
     struct block *next;
     uint32_t used; /* Out of date while it is being filled. */
@@ -196,12 +194,7 @@ static void lower_base(weir_agenda *agenda) {
     weir_agenda near = *agenda;
     *agenda = (weir_agenda){
         .count = near.count, .base = weir_rank_split(lowered), .far = near.far, .overflow = near.overflow};
-    for (size_t i = near.taken; i < near.run.count; i++) {
-        if (near.run.items[i].key.key.high == CANCELLED)
-            agenda->count--;
-        else
-            file(agenda, near.run.items[i].time, &near.run.items[i].key);
-    }
+    for (size_t i = near.taken; i < near.run.count; i++) file(agenda, near.run.items[i].time, &near.run.items[i].key);
     for (size_t i = 0; i < near.heap.count; i++) file(agenda, near.heap.items[i].time, &near.heap.items[i].key);
     agenda->heap_leftover = agenda->heap.count;
     agenda->failed |= near.failed;
@@ -292,10 +285,6 @@ const weir_appointment *weir_agenda_first(weir_agenda *agenda, weir_timer_rank l
     weir_rank most = weir_rank_at(limit.time, limit.hash);
     for (;;) {
         const weir_appointment *near = first_near(agenda);
-        if (near != NULL && near->key.key.high == CANCELLED) {
-            weir_agenda_pop(agenda, near);
-            continue;
-        }
         if (near != NULL) return weir_rank_of(near) <= most ? near : NULL;
         if (agenda->far == NULL || agenda->far->levels_used == 0) return NULL;
         place at = first_place(agenda->far);
@@ -320,8 +309,9 @@ size_t weir_agenda_preview(weir_agenda *agenda, size_t most, weir_appointment **
     return count;
 }
 
-void weir_agenda_cancel(weir_appointment *previewed) {
-    previewed->key.key.high = CANCELLED;
+void weir_agenda_cancel(weir_agenda *agenda, size_t count) {
+    agenda->taken += count;
+    agenda->count -= count;
 }
 
 weir_timer_rank weir_agenda_horizon(const weir_agenda *agenda, size_t count) {

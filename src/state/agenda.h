@@ -43,7 +43,13 @@ void weir_agenda_pop(weir_agenda *agenda, const weir_appointment *first);
 /* Up to `most` appointments that come soon, due or not, so that their rows can be fetched together. Each is shown
  * once, and none until those shown before are gone. */
 size_t weir_agenda_preview(weir_agenda *agenda, size_t most, weir_appointment **soon);
-void weir_agenda_cancel(weir_appointment *previewed);
+/* Removes the first `count` that were shown. The caller has moved those that stay to the end, in order. */
+void weir_agenda_cancel(weir_agenda *agenda, size_t count);
+
+/* How many of those that were shown are left, if `first` is one of them; otherwise 0. */
+static inline size_t weir_agenda_shown(const weir_agenda *agenda, const weir_appointment *first) {
+    return first != agenda->heap.items && agenda->previewed > agenda->taken ? agenda->previewed - agenda->taken : 0;
+}
 
 /* See weir_states_timer_horizon. */
 weir_timer_rank weir_agenda_horizon(const weir_agenda *agenda, size_t count);

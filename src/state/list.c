@@ -2,6 +2,8 @@
 
 #include "state/queue.h"
 
+enum { FIRST_ROOM_MAX = 128 };
+
 /* Where the next element lies. In the root, `page` is the header's `end_page`, which the tail gets once it is full. */
 typedef struct __attribute__((may_alias)) walk {
     uint32_t page;
@@ -59,7 +61,8 @@ static bool step(weir_part *part, walk *at, weir_item *item) {
 /* Lists of small elements would otherwise move for nearly each one that is added. */
 static inline bool make_room(weir_part *part, weir_page root, size_t size) {
     enum { SPARE = 24 };
-    return size <= root.blob->capacity || (weir_page_edit(part, root) && weir_page_grow(part, root, size + SPARE));
+    return size <= root.blob->capacity ||
+           (weir_page_edit(part, root) && weir_page_grow(part, root, WEIR_MAX(size + SPARE, part->first_room)));
 }
 
 static bool start_list(weir_part *part, weir_time stamp) {
@@ -345,7 +348,11 @@ void weir_list_keep_last(weir_context *ctx, const weir_state *state, size_t coun
     weir_part *part = weir_part_of(ctx, state, WEIR_USE_LIST | WEIR_USE_WRITE);
     uint64_t visible;
     size_t budget = SIZE_MAX;
-    if (part == NULL || !weir_list_count(part, &visible) || visible <= count) return;
+    if (part == NULL) return;
+    size_t longest = weir_list_header_size(&part->form) +
+                     (WEIR_MIN(count, (size_t)FIRST_ROOM_MAX) + 1) * (part->form.value_size + part->form.stamp_size);
+    part->first_room = part->form.value_size != 0 && longest <= FIRST_ROOM_MAX ? longest : 0;
+    if (!weir_list_count(part, &visible) || visible <= count) return;
     /* The new first element may be older than the one that the key is queued for. */
     if (drop_front(part, hidden_up_to(part), visible - count, &budget) && part->ttl != 0 && weir_part_present(part))
         weir_queue_stamp(part, header_of(part)->head);

@@ -3,7 +3,7 @@
 #include "state/tree.h"
 
 /* It keeps the last key, so that it can find its place again after any change. */
-typedef struct map_cursor {
+typedef struct __attribute__((may_alias)) map_cursor {
     weir_packed_key last;
     weir_page leaf; /* Of `last`, if it was read and the tree's edits are those seen. */
     uint32_t index;
@@ -130,10 +130,8 @@ static bool decode_key(weir_part *part, const weir_packed_key *packed, void *key
 }
 
 bool weir_map_next(weir_part *part, weir_cursor *cursor, void *key, void *value) {
-    map_cursor place;
-    memcpy(&place, cursor->opaque, sizeof place);
+    map_cursor *place = (map_cursor *)cursor->opaque;
     bool found = false;
-    for (weir_spot spot; !found && move_on(part, cursor, &place, &spot);) found = read_entry(part, spot, value);
-    memcpy(cursor->opaque, &place, sizeof place);
-    return found && (key == NULL || decode_key(part, &place.last, key));
+    for (weir_spot spot; !found && move_on(part, cursor, place, &spot);) found = read_entry(part, spot, value);
+    return found && (key == NULL || decode_key(part, &place->last, key));
 }

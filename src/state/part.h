@@ -8,10 +8,15 @@
 #include "state/items.h"
 #include "state/layout.h"
 
+enum { WEIR_QUEUE_BATCH = 64 };
+
 /* Finds the rows that have a timer, or something to expire, on one clock. See queue.h. */
 typedef struct weir_queue {
     weir_agenda agenda;
     uint32_t mark_offset; /* 0 if the operator needs no such queue. */
+    /* The rows of the timers that were previewed, the last first. They are pinned until the table's next release. */
+    weir_row *soon[WEIR_QUEUE_BATCH];
+    uint64_t soon_releases;
 } weir_queue;
 
 typedef struct weir_part {
@@ -35,6 +40,7 @@ typedef struct weir_part {
     bool refresh_on_read;
     bool return_expired;
 
+    size_t first_room;  /* For a new list, once weir_list_keep_last has shown how long they grow. */
     uint64_t edits;     /* Tells cursors that their place may have moved. */
     uint64_t dropped;   /* Elements taken from the front of lists. */
     uint64_t saved_for; /* The record for which the undo log has its slot. */

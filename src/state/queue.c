@@ -5,7 +5,7 @@
 #include "state/list.h"
 #include "state/tree.h"
 
-enum { STALE_ALLOWED = 4096, SWEEP_BATCH = 64 };
+enum { STALE_ALLOWED = 4096 };
 
 bool weir_queue_add(weir_states *states, weir_queue *queue, weir_time time) {
     time = WEIR_MAX(time, WEIR_TIME_MIN + 1);
@@ -107,16 +107,16 @@ static bool sweep(weir_states *states, weir_queue *queue, weir_time now, size_t 
     weir_arena keys = {0};
     bool swept = true;
     while (swept && *budget > 0) {
-        weir_appointment due[SWEEP_BATCH];
-        weir_row *rows[SWEEP_BATCH];
+        weir_appointment due[WEIR_QUEUE_BATCH];
+        weir_row *rows[WEIR_QUEUE_BATCH];
         weir_arena_reset(&keys);
-        size_t count = take_due(&queue->agenda, now, WEIR_MIN(*budget, (size_t)SWEEP_BATCH), due, &keys);
+        size_t count = take_due(&queue->agenda, now, WEIR_MIN(*budget, (size_t)WEIR_QUEUE_BATCH), due, &keys);
         if (queue->agenda.failed) swept = weir_states_out_of_memory(states);
         if (count == 0 || !swept) break;
         swept =
             weir_table_pin_all(states->head.table, &due[0].key, sizeof due[0], count, rows, &states->error) == WEIR_OK;
         for (size_t i = 0; swept && i < count; i++) {
-            size_t pages = WEIR_MAX(*budget, (size_t)SWEEP_BATCH), allowed = pages;
+            size_t pages = WEIR_MAX(*budget, (size_t)WEIR_QUEUE_BATCH), allowed = pages;
             swept = sweep_row(states, queue, &due[i], rows[i], &pages);
             *budget -= WEIR_MIN(*budget, allowed - pages + 1);
         }

@@ -2,8 +2,6 @@
 #include "state/queue.h"
 #include "state/tree.h"
 
-enum { PREVIEW_BATCH = 64 };
-
 static inline weir_time *first_time(const weir_part *first) {
     return (weir_time *)(*first->row + first->offset);
 }
@@ -107,7 +105,8 @@ void weir_delete_processing_timer(weir_context *ctx, weir_time due) {
 }
 
 static inline bool has_timer_by(const weir_part *first, const weir_row *row, weir_time time) {
-    return (row->present & first->bit) != 0 && (weir_time)weir_load_u64((const uint8_t *)row + first->offset) <= time;
+    return ((row->present & first->bit) != 0) &
+           ((weir_time)weir_load_u64((const uint8_t *)row + first->offset) <= time);
 }
 
 static inline bool queue_again(weir_part *first, weir_queue *queue) {
@@ -117,21 +116,31 @@ static inline bool queue_again(weir_part *first, weir_queue *queue) {
 /* Fetches the rows of the next appointments together, and deals at once with those whose timer has moved or gone. */
 static bool look_ahead(weir_part *first, weir_queue *queue, weir_appointment *soon, size_t count) {
     weir_states *states = first->states;
-    weir_row *rows[PREVIEW_BATCH];
-    uint64_t hashes[PREVIEW_BATCH];
+    weir_row *rows[WEIR_QUEUE_BATCH];
+    struct {
+        weir_row *row;
+        weir_time time;
+        uint64_t hash;
+    } moved[WEIR_QUEUE_BATCH];
     if (weir_table_pin_all(first->table, &soon->key, sizeof *soon, count, rows, &states->error) != WEIR_OK)
         return false;
-    size_t moved = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (has_timer_by(first, rows[i], soon[i].time)) continue;
-        weir_agenda_cancel(&soon[i]);
-        weir_queue_unmark(queue, rows[i], soon[i].time);
-        hashes[moved] = soon[i].key.hash;
-        rows[moved++] = rows[i];
+    /* Whether a timer has moved is a toss-up, so each is written to both lists, and counted in one. */
+    size_t kept = 0, cancelled = 0;
+    for (size_t i = count; i-- > 0;) {
+        bool stands = has_timer_by(first, rows[i], soon[i].time);
+        queue->soon[kept] = moved[cancelled].row = rows[i];
+        moved[cancelled].time = soon[i].time;
+        moved[cancelled].hash = soon[i].key.hash;
+        soon[count - 1 - kept] = soon[i];
+        kept += stands;
+        cancelled += !stands;
     }
-    for (size_t i = 0; i < moved; i++) {
-        weir_hashed_key key = {rows[i]->key, hashes[i]};
-        weir_states_enter(states->call, &key, rows[i]);
+    queue->soon_releases = weir_table_releases(first->table);
+    weir_agenda_cancel(&queue->agenda, cancelled);
+    for (size_t i = 0; i < cancelled; i++) {
+        weir_hashed_key key = {moved[i].row->key, moved[i].hash};
+        weir_queue_unmark(queue, moved[i].row, moved[i].time);
+        weir_states_enter(states->call, &key, moved[i].row);
         bool queued = queue_again(first, queue);
         states->call->key = NULL;
         if (!queued) return false;
@@ -145,7 +154,11 @@ static bool keep_appointment(weir_part *first, weir_queue *queue, const weir_app
     weir_states *states = first->states;
     weir_row *row;
     weir_time time = appointment->time;
-    if (weir_table_pin(first->table, &appointment->key, &row, &states->error) != WEIR_OK) return false;
+    size_t shown = weir_agenda_shown(&queue->agenda, appointment);
+    if (shown != 0 && queue->soon_releases == weir_table_releases(first->table))
+        row = queue->soon[shown - 1];
+    else if (weir_table_pin(first->table, &appointment->key, &row, &states->error) != WEIR_OK)
+        return false;
     out->key = (weir_hashed_key){row->key, appointment->key.hash};
     weir_agenda_pop(&queue->agenda, appointment);
     weir_queue_unmark(queue, row, time);
@@ -169,7 +182,7 @@ weir_status weir_states_pop_timer(weir_states *states, weir_time_domain domain, 
     out->row = NULL;
     while (going && out->row == NULL && (appointment = weir_agenda_first(&queue->agenda, limit)) != NULL) {
         weir_appointment *soon;
-        size_t count = weir_agenda_preview(&queue->agenda, PREVIEW_BATCH, &soon);
+        size_t count = weir_agenda_preview(&queue->agenda, WEIR_QUEUE_BATCH, &soon);
         going = count != 0 ? look_ahead(states->timers[domain], queue, soon, count)
                            : keep_appointment(states->timers[domain], queue, appointment, out);
     }
