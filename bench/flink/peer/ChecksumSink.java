@@ -26,8 +26,8 @@ record ChecksumSink<T>(Digest<T> digest) implements Sink<T> {
                 System.err.println("results=" + count + " checksum=" + Long.toUnsignedString(sum));
                 Span.RESULTS.addAndGet(count);
                 Span.CHECKSUM.addAndGet(sum);
+                if (endOfInput || count != 0) Span.LAST_RESULT_NS.accumulateAndGet(System.nanoTime(), Math::max);
                 count = sum = 0;
-                if (endOfInput) Span.LAST_RESULT_NS.accumulateAndGet(System.nanoTime(), Math::max);
             }
 
             @Override public void close() {}

@@ -18,7 +18,7 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
  * Runs one job on a Flink cluster inside this process, and prints its figures as JSON.
  *
  * <pre>
- * job=NAME dir=SCRATCH parallelism=N backend=heap|rocksdb [memory=512m]
+ * job=NAME dir=SCRATCH parallelism=N backend=heap|rocksdb [memory=512m] [partitioned=true]
  * records=N keys=N [first=N] [spread=uniform|zipf|sequential]   or   input=FILE output=DIR
  * snapshot=checkpoint|savepoint   after the last record, take one and stop
  * restore=PATH                    start from one
@@ -64,17 +64,17 @@ public final class Main {
         long submitted = System.nanoTime();
         JobID job = cluster.submitJob(graph).get().getJobID();
         if (options.has("snapshot")) snapshot(cluster, job);
-        else finish(cluster, job, submitted);
+        else finish(cluster, job);
+        if (options.has("restore")) figures.put("restore_seconds", Span.seconds(submitted, Span.LAST_RESULT_NS.get()));
         figures.put("results", Span.RESULTS.get());
         figures.put("checksum", Long.toUnsignedString(Span.CHECKSUM.get()));
         return figures;
     }
 
-    private void finish(MiniCluster cluster, JobID job, long submitted) throws Exception {
+    private void finish(MiniCluster cluster, JobID job) throws Exception {
         cluster.requestJobResult(job).get().toJobExecutionResult(Main.class.getClassLoader());
         figures.put("seconds", Span.seconds(Span.FIRST_RECORD_NS.get(), System.nanoTime()));
         figures.put("cpu_seconds", Span.seconds(Span.FIRST_RECORD_CPU_NS.get(), Span.cpuNs()));
-        if (options.has("restore")) figures.put("restore_seconds", Span.seconds(submitted, Span.LAST_RESULT_NS.get()));
         var statistics = cluster.getArchivedExecutionGraph(job).get().getCheckpointStatsSnapshot();
         figures.put("checkpoints", statistics.getCounts().getNumberOfCompletedCheckpoints());
     }
@@ -95,6 +95,7 @@ public final class Main {
         c.setString("parallelism.default", Integer.toString(parallelism));
         c.setString("state.backend.type", options.text("backend").equals("heap") ? "hashmap" : "rocksdb");
         c.setString("state.backend.rocksdb.use-bloom-filter", "true");
+        c.setString("state.backend.rocksdb.memory.partitioned-index-filters", options.text("partitioned", "false"));
         c.setString("taskmanager.memory.managed.size", options.text("memory", "512m"));
         c.setString("execution.checkpointing.interval", options.has("snapshot") ? "1h" : "10s");
         c.setString("execution.checkpointing.incremental", "true");

@@ -164,7 +164,7 @@ weir_status weir_family_look_up(weir_family *family, weir_rocks_entry *entries, 
         rocks.statuses.assign(count, Status());
         ReadOptions options;
         options.ignore_range_deletions = true;
-        options.fill_cache = !getenv("NF");
+        options.fill_cache = false;
         rocks.db->MultiGet(options, family->handle, count, rocks.keys.data(), rocks.values.data(),
                            rocks.statuses.data());
         for (size_t i = 0; i < count; i++) {
@@ -193,11 +193,12 @@ static std::vector<std::pair<uint64_t, const weir_rocks_entry *>> in_order(const
     return order;
 }
 
-weir_status weir_family_write(weir_family *family, const weir_rocks_entry *entries, size_t count, weir_error *err) {
+weir_status weir_family_write(weir_family *family, const weir_rocks_entry *entries, size_t count, bool is_bulk,
+                              weir_error *err) {
     return guarded(err, [&] {
         Status status;
         if (family->writer == nullptr) {
-            const Options &options = family->rocks->options;
+            Options options = is_bulk ? family->rocks->options : weir::short_lived(family->rocks->options);
             family->writer =
                 std::make_unique<SstFileWriter>(EnvOptions(options), options, nullptr, false, Env::IO_HIGH);
             status = family->writer->Open(family->new_path);

@@ -59,14 +59,15 @@ BlockBasedTableOptions table_options(uint64_t cache_bytes) {
     BlockBasedTableOptions table;
     table.format_version = 5;
     table.checksum = kXXH3;
-    table.block_size = getenv("BS") ? atoi(getenv("BS")) : 4096;
-    table.block_restart_interval = getenv("RI") ? atoi(getenv("RI")) : 16;
-    // Indexes and filters grow with the state, so they live in the cache, in parts, and ahead of data.
-    table.block_cache = NewLRUCache(cache_bytes, 0, false, 0.9);
+    table.block_restart_interval = 8;
+    table.data_block_index_type = BlockBasedTableOptions::kDataBlockBinaryAndHash;
+    // Indexes and filters grow with the state, so they live in the cache, in parts. Rows have a cache of their own.
+    table.block_cache = NewLRUCache(cache_bytes, 0, false, 0.0);
     table.cache_index_and_filter_blocks = true;
+    table.pin_l0_filter_and_index_blocks_in_cache = true;
     table.index_type = BlockBasedTableOptions::kTwoLevelIndexSearch;
+    table.enable_index_compression = false;
     table.partition_filters = true;
-    table.metadata_block_size = getenv("MB") ? atoi(getenv("MB")) : 4096;
     table.filter_policy.reset(NewBloomFilterPolicy(10));
     table.optimize_filters_for_memory = true;
     return table;
@@ -106,12 +107,21 @@ Options weir::tuned_options(const weir_rocks_options &wanted, Env *environment) 
         options.rate_limiter.reset(NewGenericRateLimiter(static_cast<int64_t>(wanted.write_rate)));
 
     options.table_factory.reset(NewBlockBasedTableFactory(table_options(wanted.cache_bytes)));
-    options.compression = getenv("NC") ? kNoCompression : kLZ4Compression;
+    options.compression = kLZ4Compression;
     options.optimize_filters_for_hits = true; // The last level's filters would be nine tenths of all.
     options.level_compaction_dynamic_level_bytes = true;
-    options.level0_file_num_compaction_trigger = getenv("L0") ? atoi(getenv("L0")) : 4;
-    options.max_bytes_for_level_base = (getenv("LB") ? atol(getenv("LB")) : 256) << 20;
+    options.level0_file_num_compaction_trigger = 8;
+    options.max_bytes_for_level_base = 256 << 20;
     options.write_buffer_size = 64 << 20;
     options.arena_block_size = 4096;
+    return options;
+}
+
+Options weir::short_lived(Options options) {
+    BlockBasedTableOptions table = *options.table_factory->GetOptions<BlockBasedTableOptions>();
+    table.index_type = BlockBasedTableOptions::kBinarySearch;
+    table.partition_filters = false;
+    options.table_factory.reset(NewBlockBasedTableFactory(table));
+    options.compression = kNoCompression;
     return options;
 }

@@ -26,7 +26,7 @@ weir_status weir_divide_budget(const weir_store_options *options, weir_allowance
         return weir_fail(err, WEIR_USAGE, "RocksDB needs --memory %" PRIu64 "M or more at a parallelism of %" PRIu64,
                          (fixed + stores * SHARE_BYTES_MIN) >> 20, stores);
     uint64_t share = (options->memory_bytes - fixed) / stores;
-    uint64_t blocks = share * (getenv("BC") ? atoi(getenv("BC")) : 25) / 100;
+    uint64_t blocks = share / 10 * 3;
     *out = (weir_allowance){(share - blocks) / 8 * 7, WEIR_MAX(blocks, BLOCK_BYTES_MIN), share / 8};
     if (options->cache_bytes == 0) return WEIR_OK;
     out->row_bytes = WEIR_MIN(out->row_bytes, options->cache_bytes / stores);

@@ -21,7 +21,7 @@ typedef enum weir_cache_need {
 /* A store's part of the memory budget, divided. */
 typedef struct weir_allowance {
     uint64_t row_bytes;
-    uint64_t block_bytes; /* RocksDB's cache of indexes, filters and data. */
+    uint64_t block_bytes; /* RocksDB's cache of indexes and filters. */
     uint64_t queue_bytes;
 } weir_allowance;
 

@@ -45,7 +45,8 @@ static weir_status write_group(weir_flush *flush, weir_table *table, weir_rocks 
     }
     weir_status status = weir_shards_make(table, rocks, err);
     if (status == WEIR_OK)
-        status = weir_family_write(weir_shard_at(weir_shards_of(table), flush->group)->family, entries, count, err);
+        status = weir_family_write(weir_shard_at(weir_shards_of(table), flush->group)->family, entries, count,
+                                   weir_shards_of(table)->is_loading, err);
     free(entries);
     weir_blocks_free(flush->blocks);
     flush->blocks = NULL;

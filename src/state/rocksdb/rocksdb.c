@@ -100,7 +100,10 @@ static weir_status load(weir_table *table, const weir_table_restore *restore, we
     backend *self = table->store->backend;
     if (restore->saved->sorted.count != 0 && weir_restore_is_verbatim(table, restore))
         return weir_shards_import(table, self->rocks, restore, err);
-    return weir_load_rows(table, restore, false, err);
+    weir_shards_of(table)->is_loading = true;
+    weir_status status = weir_load_rows(table, restore, false, err);
+    weir_shards_of(table)->is_loading = false;
+    return status;
 }
 
 static weir_status snapshot_begin(weir_store *store, const weir_snapshot_request *request, weir_error *err) {

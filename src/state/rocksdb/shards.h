@@ -30,7 +30,8 @@ typedef struct weir_shard {
 typedef struct weir_shards {
     WEIR_VECTOR(weir_shard) all; /* In order, and with no gaps, once there are any. */
     bool has_uncached;           /* Until a key is on disk alone, no miss needs a lookup. */
-    uint32_t clock_hand;         /* The strip that eviction looks at next. */
+    bool is_loading;
+    uint32_t clock_hand; /* The strip that eviction looks at next. */
 } weir_shards;
 
 static inline weir_shards *weir_shards_of(const weir_table *table) {
