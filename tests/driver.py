@@ -121,6 +121,7 @@ class Weir:
             "AWS_CONFIG_FILE": os.devnull,
             "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
             "no_proxy": "*",
+            "TMPDIR": str(shared),
             "WEIR_CACHE_DIR": str(shared / "cache"),
             "WEIR_RUNTIME_DIR": str(directory / ".runtime"),
         }

@@ -1,4 +1,4 @@
-/* Runs the answers recorded from Flink against Weir: conformance [--state-backend NAME] DIR
+/* Runs the answers recorded from Flink against Weir: conformance [--state-backend NAME] [--memory BYTES] DIR
  * A case passes if it does so undisturbed, and with a snapshot, a crash and a restore at seeded points. */
 #include <dirent.h>
 #include <stdio.h>
@@ -15,6 +15,7 @@ enum { LINES_PER_RESTORE = 6, PARALLELISM_MAX = 3 };
 
 typedef struct tally {
     const char *backend;
+    uint64_t memory_bytes;
     int passed;
     int failed;
 } tally;
@@ -64,7 +65,8 @@ static void finish_case(const vector_format *format, vector_case *vectors, tally
     if (vectors->lines.count != 0) {
         weir_string name = weir_text(vectors->header.text);
         uint64_t seed = weir_hash((weir_bytes){(const uint8_t *)name.data, name.size}) >> 1 | 1;
-        trial plain = {.vectors = vectors, .backend = all->backend}, restored = plain;
+        trial plain = {.vectors = vectors, .backend = all->backend, .memory_bytes = all->memory_bytes},
+              restored = plain;
         restored.seed = seed;
         bool passed = run_trial(format, plain) && (!format->restorable || run_trial(format, restored));
         *(passed ? &all->passed : &all->failed) += 1;
@@ -140,13 +142,15 @@ int main(int argc, char **argv) {
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "--state-backend") == 0 && i + 1 < argc) {
             all.backend = argv[++i];
+        } else if (strcmp(argv[i], "--memory") == 0 && i + 1 < argc) {
+            all.memory_bytes = strtoull(argv[++i], NULL, 10);
         } else {
             directory = argv[i];
             directories++;
         }
     }
     if (directories != 1) {
-        fputs("usage: conformance [--state-backend heap|rocksdb] DIR\n", stderr);
+        fputs("usage: conformance [--state-backend heap|rocksdb] [--memory BYTES] DIR\n", stderr);
         return 2;
     }
     struct dirent **entries;

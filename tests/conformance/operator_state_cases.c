@@ -36,7 +36,8 @@ static void start(trial *run) {
     const char *kind = option_text(run, "kind");
     tested = strcmp(kind, "split") == 0 ? split_items : strcmp(kind, "union") == 0 ? union_items : broadcast_items;
     rescaled = false;
-    run->test = weir_test_start(&job, .backend = run->backend, .parallelism = (uint32_t)option_number(run, "from"));
+    run->test = weir_test_start(&job, .backend = run->backend, .memory_bytes = run->memory_bytes,
+                                .parallelism = (uint32_t)option_number(run, "from"));
 }
 
 static void list_items(trial *run, uint32_t subtask) {

@@ -146,7 +146,7 @@ static void start(trial *run) {
     tested->return_expired = tested->ttl != 0 && strcmp(option_text(run, "visibility"), "return_expired") == 0;
     tested->keep_expired = tested->return_expired;
     current_key = "none";
-    run->test = weir_test_start(&job, .backend = run->backend);
+    run->test = weir_test_start(&job, .backend = run->backend, .memory_bytes = run->memory_bytes);
 }
 
 static bool step(trial *run, const vector_line *line) {

@@ -43,7 +43,8 @@ static void declare(weir_job *job) {
 
 static void start(trial *run) {
     static const weir_job_definition job = {WEIR_ABI_VERSION, "timers", declare, WEIR_SITE};
-    run->test = weir_test_start(&job, .backend = run->backend, .manual_watermarks = true);
+    run->test =
+        weir_test_start(&job, .backend = run->backend, .memory_bytes = run->memory_bytes, .manual_watermarks = true);
 }
 
 static void take_firings(trial *run) {

@@ -25,6 +25,7 @@ typedef struct vector_case {
 typedef struct trial {
     const vector_case *vectors;
     const char *backend;
+    uint64_t memory_bytes;
     uint64_t seed; /* 0 for the run that is never restored. */
     weir_test *test;
     weir_arena arena;

@@ -35,7 +35,8 @@ static void start(trial *run) {
         .result = report,
         .uid = "windows",
     };
-    run->test = weir_test_start(&job, .backend = run->backend, .manual_watermarks = true);
+    run->test =
+        weir_test_start(&job, .backend = run->backend, .memory_bytes = run->memory_bytes, .manual_watermarks = true);
 }
 
 static bool step(trial *run, const vector_line *line) {

@@ -1,6 +1,6 @@
 """Promise 1: whenever the main job dies, the same command goes on, and each record counts once.
 
-WEIR_KILL_SEEDS=100 tries more seeds, and WEIR_KILL_BACKEND=rocksdb another backend.
+WEIR_KILL_SEEDS=100 tries more seeds, and WEIR_KILL_BACKEND=rocksdb puts all tests on that backend.
 """
 
 import itertools
@@ -15,6 +15,9 @@ from totals import HEADER, JOB, expected, lines, written
 
 SEEDS = range(int(os.environ.get("WEIR_KILL_SEEDS", "1")))
 BACKEND = ("--state-backend", os.environ.get("WEIR_KILL_BACKEND", "heap"))
+ROCKSDB = ("--state-backend", "rocksdb")
+EVICTING = (*ROCKSDB, "-D", "state.backend.rocksdb.row-cache=2K")
+BACKENDS = {"rocksdb": [ROCKSDB], "evicting": [EVICTING], "changing": [("--state-backend", "heap"), ROCKSDB, EVICTING]}
 OUTPUTS = {"parts": ("out",), "file": ("out.csv",), "rolled": ("out", "--roll-size", "40K")}
 NO_RESTART = ("-D", "restart-strategy.type=none")
 # Any call at all, then the steps of a checkpoint, of staging, and of a commit.
@@ -46,14 +49,14 @@ class Trial:
         self.expected = expected(good)
         self.output = self.directory / OUTPUTS[output][0]
         self.arguments = (
-            *("--input", "in", "--output", *OUTPUTS[output], "--rejects", "rejects.jsonl", *BACKEND),
+            *("--input", "in", "--output", *OUTPUTS[output], "--rejects", "rejects.jsonl"),
             *("--checkpoint-dir", "state", "--checkpoint-interval", "2ms", *NO_RESTART),
         )
         self.seen = {}
         weir.run(JOB, stdin=HEADER)  # Compiles it, so that faults meet only the job.
 
-    def run(self, parallelism, env=None, status=None):
-        result = self.weir.run(JOB, *self.arguments, "-p", parallelism, env=env, status=status)
+    def run(self, parallelism, env=None, status=None, backend=BACKEND):
+        result = self.weir.run(JOB, *self.arguments, *backend, "-p", parallelism, env=env, status=status)
         assert result.status in (0, 1), result.stderr
         self.check_nothing_was_taken_back()
         return result
@@ -72,22 +75,23 @@ class Trial:
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("output", OUTPUTS)
-def test_kills_and_rescaling_leave_the_output_of_an_undisturbed_run(weir, fault, output, seed):
-    trial, dice = Trial(weir, output), random.Random(f"{output}{seed}")
+@pytest.mark.parametrize(("output", "backends"), [*((name, "") for name in OUTPUTS), *(("parts", b) for b in BACKENDS)])
+def test_kills_and_rescaling_leave_the_output_of_an_undisturbed_run(weir, fault, output, backends, seed):
+    trial, dice = Trial(weir, output), random.Random(f"{output}{backends}{seed}")
+    choices = BACKENDS.get(backends, [BACKEND])
     kills = 0
     while kills < 15:
         match, calls = dice.choice([aim for aim in AIMS if output == "file" or "out.csv" not in aim[0]])
         env = fault("kill", dice.randint(1, calls), match, pace_us=1000)
         if dice.random() < 0.2:
-            running = weir.start(JOB, *trial.arguments, "-p", dice.randint(1, 4), env=env)
+            running = weir.start(JOB, *trial.arguments, *dice.choice(choices), "-p", dice.randint(1, 4), env=env)
             time.sleep(dice.uniform(0.01, 0.05))
             running.kill()
-        elif trial.run(dice.randint(1, 4), env).status == 0:
+        elif trial.run(dice.randint(1, 4), env, backend=dice.choice(choices)).status == 0:
             break
         kills += 1
     assert kills > 0
-    trial.run(dice.randint(1, 4), status=0)
+    trial.run(dice.randint(1, 4), status=0, backend=dice.choice(choices))
     trial.check_result()
 
 

@@ -51,7 +51,7 @@ void rig_open(state_rig *rig, uint32_t count) {
                                       .memory_bytes = rig->backend == WEIR_BACKEND_ROCKSDB ? 256 << 20 : 0,
                                       .stores = count,
                                       .local = rig->local,
-                                      .cache_bytes = 16 << 10};
+                                      .cache_bytes = rig->cache_bytes != 0 ? rig->cache_bytes : 16 << 10};
         assert_ok(weir_store_new(&options, &one->store, err), err);
         weir_states_spec spec = {&rig->info, rig->states, rig->undoable};
         assert_ok(weir_states_new(one->store, &spec, &one->call, &one->states, err), err);

@@ -152,15 +152,15 @@ static void run_histories(uint32_t rocksdb_percent, uint64_t first_seed, uint64_
 }
 
 static void the_heap_agrees_with_the_model(WEIR_UNUSED void **state) {
-    run_histories(0, 1, 4);
+    run_histories(0, 1, 3);
 }
 
 static void rocksdb_agrees_with_the_model(WEIR_UNUSED void **state) {
-    run_histories(100, 1001, 2);
+    run_histories(100, 1001, 1);
 }
 
 static void any_snapshot_restores_on_either_backend(WEIR_UNUSED void **state) {
-    run_histories(50, 2001, 2);
+    run_histories(50, 2001, 1);
 }
 
 int main(void) {

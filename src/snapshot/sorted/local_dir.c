@@ -119,7 +119,7 @@ weir_status weir_local_dir_open(const char *parent, const char *identity, const 
     if (local == NULL) return weir_out_of_memory(err);
     local->lock = -1;
     weir_name_set names = {0};
-    weir_status status = weir_disk_make_directories(parent, err);
+    weir_status status = access(parent, F_OK) == 0 ? WEIR_OK : weir_disk_make_directories(parent, err);
     if (status == WEIR_OK) status = claim(local, parent, identity, err);
     if (status == WEIR_OK) {
         each_entry(local->path, remove_leftover, wanted != NULL && weir_manifest_files(wanted, &names) ? &names : NULL);

@@ -37,6 +37,14 @@ weir_status weir_family_import(weir_rocks *rocks, const weir_local_dir *local, c
     return status;
 }
 
+weir_status weir_entry_hash(const weir_rocks_entry *entry, const weir_snapshot *snapshot, const weir_table_info *table,
+                            uint64_t *hash, weir_error *err) {
+    *hash = weir_row_hash((weir_bytes){entry->key.data, entry->key.size}, table->name[0] != '\0');
+    if (weir_key_group(*hash, snapshot->manifest->key_groups) == entry->group) return WEIR_OK;
+    return weir_fail(err, WEIR_CORRUPT, "%s holds a key in the wrong key group; restore from another snapshot with -s",
+                     snapshot->location);
+}
+
 weir_status weir_entry_decode(const weir_rocks_entry *entry, const weir_slot_info *slots, uint32_t slot_count,
                               weir_saved_row *row, weir_error *err) {
     weir_reader in = weir_reader_of((weir_bytes){entry->value.data, entry->value.size});
@@ -107,11 +115,8 @@ weir_status weir_sorted_reader_visit(weir_sorted_reader *reader, uint32_t group,
            entry.value.size != 0) {
         weir_saved_row row;
         if ((status = weir_entry_decode(&entry, table->slots, table->slot_count, &row, err)) != WEIR_OK) break;
-        row.hash = weir_row_hash(row.key, table->name[0] != '\0');
-        status =
-            weir_key_group(row.hash, reader->snapshot->manifest->key_groups) == group
-                ? visit(context, &row, err)
-                : weir_fail(err, WEIR_CORRUPT, "%s holds a key in the wrong key group", reader->snapshot->location);
+        status = weir_entry_hash(&entry, reader->snapshot, table, &row.hash, err);
+        if (status == WEIR_OK) status = visit(context, &row, err);
     }
     weir_rocks_cursor_free(cursor);
     return status;

@@ -22,6 +22,9 @@ static inline bool weir_ranges_meet(weir_group_range a, weir_group_range b) {
  * fetched. */
 weir_status weir_family_import(weir_rocks *rocks, const weir_local_dir *local, const weir_table_info *table,
                                weir_group_range groups, weir_family **out, weir_error *err);
+/* The hash of the entry's key. WEIR_CORRUPT unless the key belongs in the entry's group. */
+weir_status weir_entry_hash(const weir_rocks_entry *entry, const weir_snapshot *snapshot, const weir_table_info *table,
+                            uint64_t *hash, weir_error *err);
 /* `row` borrows from `entry`, and gets no hash. */
 weir_status weir_entry_decode(const weir_rocks_entry *entry, const weir_slot_info *slots, uint32_t slot_count,
                               weir_saved_row *row, weir_error *err);

@@ -56,6 +56,8 @@ template <typename Action> weir_status guarded(weir_error *err, Action action) {
 } // namespace
 
 struct weir_rocks {
+    weir_rocks_options wanted{};
+    std::string directory;
     std::unique_ptr<Env> environment;
     Options options;
     std::unique_ptr<DB> db;
@@ -87,14 +89,23 @@ weir_status weir_rocks_open(const weir_rocks_options *options, weir_rocks **out,
     *out = nullptr;
     return guarded(err, [&] {
         auto rocks = std::make_unique<weir_rocks>();
-        rocks->environment = weir::scratch_environment();
-        rocks->options = weir::tuned_options(*options, rocks->environment.get());
-        DB *db = nullptr;
-        Status status = DB::Open(rocks->options, options->directory, &db);
-        rocks->db.reset(db);
-        if (status.ok()) *out = rocks.release();
-        return status;
+        rocks->wanted = *options;
+        rocks->directory = options->directory;
+        *out = rocks.release();
+        return Status::OK();
     });
+}
+
+// With the first family, since state that stays in memory needs none.
+static Status open_database(weir_rocks &rocks) {
+    if (rocks.db != nullptr) return Status::OK();
+    rocks.environment = weir::scratch_environment();
+    rocks.options = weir::tuned_options(rocks.wanted, rocks.environment.get());
+    DB *db = nullptr;
+    Status status = DB::Open(rocks.options, rocks.directory, &db);
+    rocks.db.reset(db);
+    if (!status.ok()) DestroyDB(rocks.directory, rocks.options);
+    return status;
 }
 
 void weir_rocks_close(weir_rocks *rocks) {
@@ -106,6 +117,8 @@ weir_status weir_family_new(weir_rocks *rocks, uint32_t first_group, uint32_t en
                             size_t count, weir_family **out, weir_error *err) {
     *out = nullptr;
     return guarded(err, [&] {
+        Status status = open_database(*rocks);
+        if (!status.ok()) return status;
         auto family = std::make_unique<weir_family>();
         std::string name = "shard-" + std::to_string(++rocks->families);
         family->rocks = rocks;
@@ -119,7 +132,6 @@ weir_status weir_family_new(weir_rocks *rocks, uint32_t first_group, uint32_t en
 
         // Importing takes away the links that it is given.
         ExportImportFilesMetaData imported{options.comparator->Name(), std::vector<LiveFileMetaData>(count)};
-        Status status;
         for (size_t i = 0; i < count && status.ok(); i++) {
             LiveFileMetaData &file = imported.files[i];
             file.db_path = rocks->db->GetName();

@@ -39,6 +39,8 @@ struct UnsyncedFileSystem : FileSystemWrapper {
     }
     IOStatus NewWritableFile(const std::string &name, const FileOptions &options, std::unique_ptr<FSWritableFile> *file,
                              IODebugContext *debug) override {
+        // Each new column family would write out all options and parse them back, for a reopening that never comes.
+        if (name.find("OPTIONS-", name.rfind('/')) != std::string::npos) return IOStatus::NotSupported();
         IOStatus status = target()->NewWritableFile(name, options, file, debug);
         if (status.ok()) *file = std::make_unique<UnsyncedFile>(std::move(*file));
         return status;
@@ -52,6 +54,16 @@ struct UnsyncedFileSystem : FileSystemWrapper {
                           IODebugContext *) override {
         *directory = std::make_unique<UnsyncedDirectory>();
         return IOStatus::OK();
+    }
+};
+
+// Failures come back as statuses. RocksDB's own log aborts the process if it meets a full disk.
+struct NoLog : Logger {
+    NoLog() : Logger(HEADER_LEVEL) {
+    }
+    void Logv(const char *, va_list) override {
+    }
+    void Logv(InfoLogLevel, const char *, va_list) override {
     }
 };
 
@@ -89,9 +101,8 @@ Options weir::tuned_options(const weir_rocks_options &wanted, Env *environment) 
     Options options;
     options.env = environment;
     options.create_if_missing = options.error_if_exists = true;
-    options.info_log_level = WARN_LEVEL;
-    options.max_log_file_size = 1 << 20;
-    options.keep_log_file_num = 2;
+    options.fail_if_options_file_error = false;
+    options.info_log = std::make_shared<NoLog>();
     options.max_manifest_file_size = 16 << 20;
     options.stats_dump_period_sec = options.stats_persist_period_sec = 0;
     options.allow_fallocate = false;

@@ -58,12 +58,15 @@ static weir_status advance_flush(backend *self, weir_store *store, weir_error *e
 static weir_status fit(weir_store *store, weir_error *err) {
     backend *self = store->backend;
     weir_status status = WEIR_OK;
-    for (weir_cache_need need = WEIR_CACHE_NEEDS_FLUSH; need == WEIR_CACHE_NEEDS_FLUSH && status == WEIR_OK;) {
+    weir_cache_need need = WEIR_CACHE_NEEDS_FLUSH;
+    /* The running flush may free too little, but after one more, every row can be evicted. */
+    for (int flushes = 0; flushes <= 2 && need == WEIR_CACHE_NEEDS_FLUSH && status == WEIR_OK; flushes++) {
         need = weir_cache_fit(&self->cache, store);
         if (need != WEIR_CACHE_FITS) begin_flush(self, store);
-        if (!self->flush.running) break;
-        do status = advance_flush(self, store, err);
-        while (need == WEIR_CACHE_NEEDS_FLUSH && self->flush.running);
+        while (self->flush.running) {
+            status = advance_flush(self, store, err);
+            if (need != WEIR_CACHE_NEEDS_FLUSH) break;
+        }
     }
     return status;
 }

@@ -6,6 +6,8 @@
 #include "base/error.h"
 #include "state/heap/strips.h"
 
+enum { SAMPLED_GROUPS = 16 };
+
 weir_status weir_shards_attach(weir_table *table, weir_error *err) {
     table->durable = calloc(1, sizeof(weir_shards));
     return table->durable != NULL ? WEIR_OK : weir_out_of_memory(err);
@@ -57,6 +59,23 @@ static weir_status adopt_files(weir_shard *shard, const weir_local_dir *local, c
     return status;
 }
 
+/* Importing reads no row, but keys that were placed by another rule would all read as absent. A sample shows that. */
+static weir_status check_placement(const weir_shard *shard, const weir_table_restore *restore, weir_error *err) {
+    weir_status status = WEIR_OK;
+    uint32_t stride = (shard->groups.end - shard->groups.first) / SAMPLED_GROUPS + 1;
+    weir_rocks_entry entry;
+    for (uint32_t group = shard->groups.first; group < shard->groups.end && status == WEIR_OK; group += stride) {
+        weir_rocks_cursor *cursor;
+        uint64_t hash;
+        status = weir_rocks_cursor_new(shard->family, group, group + 1, &cursor, err);
+        if (status == WEIR_OK) status = weir_rocks_cursor_next(cursor, &entry, err);
+        if (status == WEIR_OK && entry.value.size != 0)
+            status = weir_entry_hash(&entry, restore->snapshot, restore->saved, &hash, err);
+        weir_rocks_cursor_free(cursor);
+    }
+    return status;
+}
+
 static weir_status add_shard(weir_table *table, weir_rocks *rocks, weir_group_range groups,
                              const weir_table_restore *restore, weir_error *err) {
     weir_shards *shards = weir_shards_of(table);
@@ -71,7 +90,8 @@ static weir_status add_shard(weir_table *table, weir_rocks *rocks, weir_group_ra
     if (status != WEIR_OK) return status;
     weir_shard *shard = &shards->all.items[shards->all.count++];
     *shard = (weir_shard){.groups = groups, .family = family};
-    if (restore != NULL && restore->resumed) status = adopt_files(shard, local, saved, err);
+    if (restore != NULL) status = check_placement(shard, restore, err);
+    if (status == WEIR_OK && restore != NULL && restore->resumed) status = adopt_files(shard, local, saved, err);
     return status == WEIR_OK ? weir_family_start(family, err) : status;
 }
 
