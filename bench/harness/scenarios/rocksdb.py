@@ -15,16 +15,21 @@ from harness.session import Session, agree, describe
 from harness.table import Row
 
 # Flink stores a key's two states in 40 bytes, so this is 2 GB.
-LARGE_KEYS, LARGE_MEMORY = 50_000_000, "200m"
+LARGE_KEYS, LARGE_MEMORY_MB = 50_000_000, 200
+LEAST_MEMORY_MB = 80  # Weir's least at a parallelism of 3.
 FILL_STEP = 5_000_000
 PARALLELISM = 2
 # Unless its indexes and filters are partitioned, Flink's cache cannot hold them, and nearly every record reads one.
 PARTITIONED = "partitioned=true"
 
 
+def megabytes(job: Job) -> int:
+    return int(job.memory.removesuffix("m"))
+
+
 def resident(title: str, job: Job, weir: Run | None) -> Iterator[Row]:
     if weir:
-        budget = int(job.memory.removesuffix("m")) * 2**20
+        budget = megabytes(job) * 2**20
         yield table.at_most(f"{title}: resident memory", 100 * weir.peak_bytes / budget, 110, "%", f"of {job.memory}")
 
 
@@ -39,9 +44,14 @@ def within_memory(name: str, records: int) -> Scenario:
     return scenario
 
 
-def every_key_once(session: Session, keys: int, memory: str) -> Job:
-    job = replace(session.job("totals", keys, keys), spread="sequential", backend="rocksdb", memory=memory)
-    return replace(job, flink_arguments=(PARTITIONED,)) if memory == LARGE_MEMORY else job
+def every_key_once(session: Session) -> Job:
+    job = replace(session.job("totals", LARGE_KEYS, LARGE_KEYS), spread="sequential", backend="rocksdb")
+    memory = max(LEAST_MEMORY_MB, session.scaled(LARGE_MEMORY_MB))
+    return replace(job, memory=f"{memory}m", flink_arguments=(PARTITIONED,))
+
+
+def size_of(fill: Job) -> str:
+    return f"{fill.keys / 1e6:g}M keys, {megabytes(fill)} MB"
 
 
 def _home(engine: str, fill: Job) -> Path:
@@ -79,7 +89,7 @@ def weir_filled(session: Session, fill: Job) -> Path:
     if not built.exists():
         shutil.rmtree(home, ignore_errors=True)
         home.mkdir(parents=True)
-        session.weir_engine.run(replace(fill, memory="2048m"), PARALLELISM, home, *ONLY_AT_THE_END)
+        session.weir_engine.run(replace(fill, memory=f"{5 * megabytes(fill)}m"), PARALLELISM, home, *ONLY_AT_THE_END)
         built.touch()
     return home / "checkpoints"
 
@@ -88,7 +98,7 @@ def beyond_memory(spread: str, records: int, target: float) -> Scenario:
     """Both engines start from a checkpoint that they do not own, so each one's first checkpoint is a full one."""
 
     def scenario(session: Session) -> Iterator[Row]:
-        fill = every_key_once(session, LARGE_KEYS, LARGE_MEMORY)
+        fill = every_key_once(session)
         job = replace(fill, records=session.scaled(records), spread=spread)
 
         def flink_once(parallelism: int) -> Run:
@@ -105,7 +115,7 @@ def beyond_memory(spread: str, records: int, target: float) -> Scenario:
         flink = session.peer(f"Flink {what}", flink_once, session.flink_repeats, [PARALLELISM])
         weir = session.median(f"Weir {what}", weir_once, PARALLELISM, session.repeats) if session.runs_weir else None
         agree(weir, flink)
-        title = f"totals on RocksDB, 50M {spread} keys, 200 MB"
+        title = f"{spread} totals on RocksDB, {size_of(fill)}"
         yield table.throughput(title, job, weir, flink, target)
         yield from resident(title, job, weir)
 
@@ -149,12 +159,12 @@ def weir_restores(session: Session, fill: Job, parallelisms: tuple[int, ...]) ->
     return session.median(what, once, parallelisms[-1], session.repeats) if session.runs_weir else None
 
 
-def restores(title: str, keys: int, memory: str, *parallelisms: int) -> Scenario:
+def restores(title: str, *parallelisms: int) -> Scenario:
     def scenario(session: Session) -> Iterator[Row]:
-        fill = every_key_once(session, keys, memory)
+        fill = every_key_once(session)
         flink, weir = flink_restores(session, fill, parallelisms), weir_restores(session, fill, parallelisms)
         agree(weir, flink)
-        yield table.duration(title, weir, flink, 2)
+        yield table.duration(f"{title} on RocksDB, {size_of(fill)}", weir, flink, 2)
 
     return scenario
 
@@ -165,6 +175,6 @@ SCENARIOS: dict[str, Scenario] = {
     "timers": within_memory("timers", 2_000_000),
     "uniform": beyond_memory("uniform", 3_000_000, 3),
     "zipf": beyond_memory("zipf", 6_000_000, 6),
-    "restore": restores("restore 50M keys on RocksDB", LARGE_KEYS, LARGE_MEMORY, 2),
-    "rescale": restores("rescale 10M keys on RocksDB from 2 to 3 and back", 10_000_000, "512m", 3, 2),
+    "restore": restores("restore", 2),
+    "rescale": restores("rescale from 2 to 3 and back", 3, 2),
 }

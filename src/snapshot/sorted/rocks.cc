@@ -72,7 +72,9 @@ struct weir_rocks {
 struct weir_family {
     weir_rocks *rocks = nullptr;
     ColumnFamilyHandle *handle = nullptr;
-    std::string new_path;
+    std::string name;
+    std::vector<std::string> new_paths; // The last is the writer's.
+    bool is_bulk = false;
     std::unique_ptr<SstFileWriter> writer;
     std::atomic<bool> closing{false};
     std::future<Status> compaction;
@@ -122,7 +124,7 @@ weir_status weir_family_new(weir_rocks *rocks, uint32_t first_group, uint32_t en
         auto family = std::make_unique<weir_family>();
         std::string name = "shard-" + std::to_string(++rocks->families);
         family->rocks = rocks;
-        family->new_path = rocks->db->GetName() + "/" + name + ".new";
+        family->name = name;
         ForeignKeys *filter = rocks->filters.emplace_back(std::make_unique<ForeignKeys>()).get();
         filter->first = first_group;
         filter->end = end_group;
@@ -205,15 +207,23 @@ static std::vector<std::pair<uint64_t, const weir_rocks_entry *>> in_order(const
     return order;
 }
 
+static Status start_file(weir_family &family) {
+    Options options = family.is_bulk ? family.rocks->options : weir::short_lived(family.rocks->options);
+    family.writer = std::make_unique<SstFileWriter>(EnvOptions(options), options, nullptr, false, Env::IO_HIGH);
+    std::string name = family.name + ".new-" + std::to_string(family.new_paths.size());
+    return family.writer->Open(family.new_paths.emplace_back(family.rocks->directory + "/" + name));
+}
+
 weir_status weir_family_write(weir_family *family, const weir_rocks_entry *entries, size_t count, bool is_bulk,
                               weir_error *err) {
     return guarded(err, [&] {
         Status status;
         if (family->writer == nullptr) {
-            Options options = is_bulk ? family->rocks->options : weir::short_lived(family->rocks->options);
-            family->writer =
-                std::make_unique<SstFileWriter>(EnvOptions(options), options, nullptr, false, Env::IO_HIGH);
-            status = family->writer->Open(family->new_path);
+            family->is_bulk = is_bulk || weir_family_bytes(family) == 0;
+            status = start_file(*family);
+        } else if (family->is_bulk && family->writer->FileSize() >= family->rocks->options.target_file_size_base) {
+            status = family->writer->Finish();
+            if (status.ok()) status = start_file(*family);
         }
         std::string key;
         for (const auto &[start, entry] : in_order(entries, count)) {
@@ -245,14 +255,15 @@ weir_status weir_family_commit(weir_family *family, weir_error *err) {
         IngestExternalFileOptions options;
         options.move_files = true;
         options.write_global_seqno = false;
-        return family->rocks->db->IngestExternalFile(family->handle, {family->new_path}, options);
+        return family->rocks->db->IngestExternalFile(family->handle, family->new_paths, options);
     });
     weir_family_abandon(family);
     return status;
 }
 
 void weir_family_abandon(weir_family *family) {
-    if (family->writer != nullptr) unlink(family->new_path.c_str());
+    for (const std::string &path : family->new_paths) unlink(path.c_str());
+    family->new_paths.clear();
     family->writer.reset();
 }
 

@@ -54,7 +54,7 @@ void weir_family_free(weir_family *family); /* Accepts NULL. After its cursors a
 /* Sets each entry's value, which is empty if the key is absent, and is valid until the next lookup. */
 weir_status weir_family_look_up(weir_family *family, weir_rocks_entry *entries, size_t count, weir_error *err);
 
-/* Adds the changes of one group, in any order, to the file being written. Groups come in rising order. A file that
+/* Adds the changes of one group, in any order, to the files being written. Groups come in rising order. A file that
  * `is_bulk` overlaps few others, and is made to last. */
 weir_status weir_family_write(weir_family *family, const weir_rocks_entry *entries, size_t count, bool is_bulk,
                               weir_error *err);
