@@ -18,7 +18,7 @@ typedef struct state_rig {
     /* Set these before opening. The operator has timers on both clocks, and string keys. */
     const weir_state *states[WEIR_MAX_STATES + 1]; /* Ends with NULL. */
     weir_backend backend;                          /* RocksDB gets so small a cache that rows keep leaving memory. */
-    uint64_t cache_bytes; /* Unless this is set. */
+    uint64_t cache_bytes;                          /* Unless this is set. */
     bool undoable;
 
     weir_time now;
