@@ -303,7 +303,7 @@ static inline bool advance(weir_part *part, weir_cursor *cursor, list_cursor *pl
         weir_time hidden = hidden_up_to(part);
         if (part->plain && (part->ttl == 0 || clears_disorder(part, header_of(part)->head, hidden)))
             return open_run(part, cursor, place, value);
-        for (weir_item item; place->position < place->end;) {
+        for (weir_item item = {0}; place->position < place->end;) {
             if (!step(part, &place->walk, &item)) return false;
             place->position++;
             if (item.stamp > hidden) return weir_part_decode(part, item.value, value);
