@@ -448,6 +448,17 @@ def test_following_goes_on_through_a_rotation(follow, rotation):
     running.stop()
 
 
+def test_a_rotation_that_was_caught_between_copying_and_emptying_passes(follow, run):
+    save("in/app.csv", A)
+    running = follow()
+    running.shows(A)
+    shutil.copy("in/app.csv", "in/app.csv.1")
+    assert "holds a copy" in running.wait(3).stderr
+    Path("in/app.csv").write_text(HEADER + B)
+    run()
+    assert written("out") == expected(A + B)
+
+
 def test_following_stops_at_a_change(follow):
     save("in/a.csv", A)
     running = follow()

@@ -35,22 +35,24 @@ static bool is_settled(const scan *self, const weir_known_file *file, const weir
            !self->input->is_new && !(file->unverified && now_ns >= file->verify_at_ns);
 }
 
+/* A file of which nothing was read may be what a begun one has become, so it is judged anew when any of those is loose.
+ */
 static bool sort_out(scan *self) {
     weir_file_input *input = self->input;
     weir_known_files *files = &input->ledger.files;
     int64_t now_ns = weir_monotonic_ns();
-    /* Twins come last: they are judged anew whenever the files that they stand beside may have changed. */
-    for (int twins = 0; twins <= 1; twins++) {
+    for (int begun = 1; begun >= 0; begun--) {
+        bool doubt = self->loose.count != 0;
         for (size_t i = 0; i < files->count; i++) {
             weir_known_file *file = files->items[i];
-            if (file->mark.gone || file->twin != twins) continue;
+            if (file->mark.gone || (file->mark.offset != 0) != begun) continue;
             weir_listed_file *listed = weir_listing_find(&input->listing, file->mark.name.data);
-            file->loose =
-                !is_settled(self, file, listed, now_ns) || (twins && !file->foreign && self->loose.count != 0);
+            bool is_open = file->twin ? !file->foreign : file->mark.turn != 0 || file->mark.held;
+            file->loose = !is_settled(self, file, listed, now_ns) || (doubt && is_open);
             if (!file->loose) {
                 listed->claimed = true;
                 weir_known_file_update(file, listed->facts);
-            } else if (twins) {
+            } else if (file->twin) {
                 file->mark.gone = true;
             } else if (!weir_vector_push(&self->loose, file)) {
                 return false;
@@ -225,13 +227,15 @@ static void forget(weir_known_file *file) {
 static weir_status claim_unbegun(scan *self, weir_error *err) {
     static place_finder *const places[] = {renamed_within_input, under_its_name, under_a_new_name, under_a_packed_name,
                                            NULL};
-    /* Nothing says which generation such a file has become. It is among those that are about to be entered. */
-    for (size_t i = 0; i < self->loose.count && self->rotated.names.count != 0; i++) {
+    for (size_t i = 0; i < self->loose.count; i++) {
         weir_known_file *file = self->loose.items[i];
+        if (!file->loose || file->mark.offset != 0) continue;
+        const weir_listed_file *listed = weir_listing_find(&self->input->listing, file->mark.name.data);
+        bool was_begun = listed != NULL && listed->claimed && weir_has_node(file, listed->facts);
+        /* Nothing says which generation it has become, but it is among those that are about to be entered. */
         weir_path base;
         (void)weir_base_of(file->mark.name.data, &base);
-        if (file->loose && file->mark.offset == 0 && !file->mark.skip &&
-            weir_name_set_find(&self->rotated, base.text) != WEIR_NO_NAME)
+        if (was_begun || (!file->mark.skip && weir_name_set_find(&self->rotated, base.text) != WEIR_NO_NAME))
             forget(file);
     }
     return claim_in_places(self, false, places, err);
