@@ -135,16 +135,13 @@ static weir_status publish_checkpoint(weir_coordinator *coordinator, weir_manife
     if (coordinator->options.storage == NULL) return WEIR_OK;
     weir_status status = weir_archive_publish(coordinator->options.archive, manifest, err);
     if (status != WEIR_OK) return status;
-    weir_buf encoded = {0};
-    weir_manifest_encode(manifest, &encoded);
     weir_checkpoint_stats *stats = &coordinator->stats;
     stats->completed++;
     stats->last_id = coordinator->outcome.checkpoint_id = manifest->id;
-    stats->last_bytes = data_bytes + encoded.size;
+    stats->last_bytes = data_bytes + manifest->stored_size;
     stats->total_bytes += stats->last_bytes;
     stats->last_time = now;
     stats->last_duration = now - coordinator->started;
-    weir_buf_destroy(&encoded);
     if (coordinator->failures != 0)
         weir_say(&coordinator->options.logger, "checkpoint %" PRIu64 " is complete, after %u that failed", manifest->id,
                  coordinator->failures);

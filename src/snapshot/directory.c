@@ -80,10 +80,10 @@ static weir_status put_and_destroy(weir_storage *storage, const char *name, weir
     return status;
 }
 
-weir_status weir_manifest_write(weir_storage *storage, const char *name, const weir_manifest *manifest,
-                                weir_error *err) {
+weir_status weir_manifest_write(weir_storage *storage, const char *name, weir_manifest *manifest, weir_error *err) {
     weir_buf bytes = {0};
     weir_manifest_encode(manifest, &bytes);
+    manifest->stored_size = bytes.size;
     return put_and_destroy(storage, name, &bytes, err);
 }
 

@@ -69,8 +69,7 @@ weir_short_text weir_checkpoint_manifest_name(uint64_t id);
 /* Names in `storage` that start with `prefix`. */
 weir_status weir_list_names(weir_storage *storage, const char *prefix, weir_name_set *names, weir_error *err);
 weir_status weir_manifest_read(weir_storage *storage, const char *name, weir_manifest **out, weir_error *err);
-weir_status weir_manifest_write(weir_storage *storage, const char *name, const weir_manifest *manifest,
-                                weir_error *err);
+weir_status weir_manifest_write(weir_storage *storage, const char *name, weir_manifest *manifest, weir_error *err);
 
 /* Takes `manifest`, and `storage` if `owned`, also if it fails. A checkpoint's storage is its checkpoint directory. */
 weir_status weir_snapshot_new(weir_manifest *manifest, weir_storage *storage, bool owned, weir_snapshot **out,

@@ -119,6 +119,7 @@ typedef struct weir_manifest {
     uint32_t key_groups;
     uint32_t parallelism;
     WEIR_VECTOR(weir_operator_info) operators;
+    uint64_t stored_size; /* Set when it is written. */
 } weir_manifest;
 
 weir_status weir_manifest_new(weir_manifest **out, weir_error *err);
