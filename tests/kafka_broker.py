@@ -68,7 +68,9 @@ class Broker(Server):
         return "Kafka Server started" in self.log.read_text()
 
     def _run(self, command, stdin):
-        done = subprocess.run(list(map(str, command)), input=stdin, cwd=self.directory, capture_output=True, timeout=120)
+        done = subprocess.run(
+            list(map(str, command)), input=stdin, cwd=self.directory, capture_output=True, timeout=120
+        )
         assert done.returncode == 0, (done.stdout + done.stderr)[-3000:]
         return done.stdout.decode()
 

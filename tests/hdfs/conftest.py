@@ -28,7 +28,9 @@ class MiniCluster(Server):
         self.certificate = make_certificate(directory)
         (directory / "log4j.properties").write_text(LOGGING)
         store = {"location": directory / "store.p12", "type": "pkcs12", "password": "changeit"}
-        rows = (f"<property><name>ssl.server.keystore.{k}</name><value>{v}</value></property>" for k, v in store.items())
+        rows = (
+            f"<property><name>ssl.server.keystore.{k}</name><value>{v}</value></property>" for k, v in store.items()
+        )
         (directory / "ssl-server.xml").write_text(f"<configuration>{''.join(rows)}</configuration>")
 
     def command(self):

@@ -55,6 +55,13 @@ def test_through_a_broker_restart_added_partitions_and_rescaling(ledger, broker)
     ledger.assert_each_once()
 
 
+def test_a_backlog_of_many_blocks_keeps_each_keys_order(ledger):
+    ledger.send(60000)
+    kill_at(ledger, "commit marker", True, "--checkpoint-interval", "1s")
+    ledger.run("-D", "kafka.for.output.queue.buffering.max.messages=300")
+    ledger.assert_each_once()
+
+
 def test_an_old_instance_is_fenced(ledger):
     ledger.send(50)
     old = ledger.start("--checkpoint-interval", "1h")

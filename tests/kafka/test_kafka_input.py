@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 import time
 
 from driver import committed, example
@@ -79,14 +81,28 @@ def test_offsets_lost_to_retention_stop_the_job_until_that_is_accepted(ledger, b
     ledger.run(*accepting(refusal, "gap"))
     assert ledger.seen() == 14
 
+    # Again, while the job runs, and with the earlier acceptance still on its command line.
+    job = ledger.start(*accepting(refusal, "gap"), "-D", "restart-strategy.exponential-delay.initial-backoff=10ms")
+    ledger.send(1, "-p", 1)
+    job.wait_until(lambda: ledger.seen() == 15, "a result")
+    os.kill(job.worker_pid(), signal.SIGSTOP)
+    time.sleep(0.3)  # Until the broker has answered the fetch that was under way.
     ledger.send(10, "-p", 1)
     delete_before(25)
-    assert "offsets 20 to 24" in ledger.run(*accepting(refusal, "gap"), status=3).stderr
+    os.kill(job.worker_pid(), signal.SIGCONT)
+    assert "partition 1 lost offsets 21 to 24" in job.wait(3).stderr
 
 
 def test_an_input_is_its_topic_and_not_its_address(weir, ledger, broker, topic):
     def run(address, name, **keywords):
-        options = ["--input", f"kafka://{address}/{name}?stop=end", "--output", "out", "--checkpoint-dir", "checkpoints"]
+        options = [
+            "--input",
+            f"kafka://{address}/{name}?stop=end",
+            "--output",
+            "out",
+            "--checkpoint-dir",
+            "checkpoints",
+        ]
         return weir.run(example("user_totals"), *options, **keywords)
 
     ledger.send(5)

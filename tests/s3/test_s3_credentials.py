@@ -61,7 +61,9 @@ def test_from_a_web_identity(weir, remote, server, tmp_path):
         form = dict(urllib.parse.parse_qsl(request.body.decode()))
         assert (form["Action"], form["RoleArn"]) == ("AssumeRoleWithWebIdentity", "arn:aws:iam::1:role/weir")
         if form["WebIdentityToken"] != "a.signed+token":
-            return Reply(400, b"<Error><Code>InvalidIdentityToken</Code><Message>" + request.body + b"</Message></Error>")
+            return Reply(
+                400, b"<Error><Code>InvalidIdentityToken</Code><Message>" + request.body + b"</Message></Error>"
+            )
         fields = "".join(f"<{name}>{value}</{name}>" for name, value in expiring(server.temporary_key()).items())
         return Reply(200, f"<Response><Credentials>{fields}</Credentials></Response>".encode())
 

@@ -87,8 +87,7 @@ static weir_status load(weir_context *ctx, const weir_topic *topic, weir_partiti
 
 static weir_status choose_start(const weir_topic_input *input, weir_kafka_client *client, weir_partitions *partitions,
                                 int64_t *offsets, weir_error *err) {
-    const int64_t wanted[] = {[WEIR_FROM_EARLIEST] = RD_KAFKA_OFFSET_BEGINNING,
-                              [WEIR_FROM_LATEST] = RD_KAFKA_OFFSET_END,
+    const int64_t wanted[] = {[WEIR_FROM_LATEST] = RD_KAFKA_OFFSET_END,
                               [WEIR_FROM_COMMITTED] = RD_KAFKA_OFFSET_STORED,
                               [WEIR_FROM_TIME] = input->start_time};
     weir_partition *own = partitions->own.items;
@@ -97,6 +96,7 @@ static weir_status choose_start(const weir_topic_input *input, weir_kafka_client
         input->start == WEIR_FROM_TIME ? look_up(client, partitions, RD_KAFKA_OFFSET_END, offsets, err) : WEIR_OK;
     for (size_t i = 0; i < partitions->own.count; i++)
         own[i].next = input->start == WEIR_FROM_TIME ? offsets[i] : RD_KAFKA_OFFSET_BEGINNING;
+    if (input->start == WEIR_FROM_EARLIEST) return WEIR_OK;
     if (status == WEIR_OK) status = look_up(client, partitions, wanted[input->start], offsets, err);
     for (size_t i = 0; i < partitions->own.count; i++)
         if (offsets[i] >= 0) own[i].next = offsets[i];
