@@ -200,7 +200,8 @@ static void emit_encoded_to_exchange(weir_collector *collector, const void *reco
     if (encoded == NULL || !send_routed(port, encoded)) fail_for_memory(port->from);
 }
 
-uint32_t weir_stage_route_plain(weir_stage *stage, uint32_t position, const weir_field_path *timestamp) {
+__attribute__((flatten)) uint32_t weir_stage_route_plain(weir_stage *stage, uint32_t position,
+                                                         const weir_field_path *timestamp) {
     const weir_edge *edge = stage->head->node->outs;
     if (edge->next_out != NULL || edge->route != WEIR_ROUTE_HASH || !edge->key->is_string_field) return position;
     weir_port *port = (weir_port *)stage->head->out;

@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+enum { RECORDS_AHEAD = 16 };
+
 /* How far a stage is in its round. */
 typedef struct cursor {
     const weir_entry *next;
@@ -44,6 +46,8 @@ static weir_status run_plain(weir_stage *stage, cursor *at, size_t count, weir_r
     weir_collector *out = head->out;
     const weir_entry *entries = at->next;
     for (size_t i = 0; i < count; i++) {
+        /* Records lie in the cache of the core that made them. */
+        if (i + RECORDS_AHEAD < count) __builtin_prefetch(entries[i + RECORDS_AHEAD].record);
         take(stage, &entries[i]);
         weir_states_enter(&head->call, &entries[i].key, rows[i]);
         process(&head->call.context, entries[i].record, out);
