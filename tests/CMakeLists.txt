@@ -18,3 +18,8 @@ file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.c)
 add_executable(conformance ${conformance_sources})
 target_link_libraries(conformance weir_internal)
 add_test(NAME conformance COMMAND conformance ${CMAKE_CURRENT_SOURCE_DIR}/conformance/vectors)
+
+file(GLOB simulator_sources CONFIGURE_DEPENDS simulator/*.c)
+add_executable(simulator ${simulator_sources})
+target_link_libraries(simulator weir_test_support)
+add_test(NAME simulator COMMAND simulator)

@@ -132,7 +132,7 @@ static weir_status run_slice(weir_stage *stage, const weir_slice *slice, bool *r
 
 static weir_status fire_processing_timers(weir_stage *stage, bool *released, weir_error *err) {
     weir_call *call = &stage->head->call;
-    size_t budget = WEIR_SLICE_TIMERS;
+    size_t budget = weir_slice_timers(stage);
     stage->position = stage->round->count + 1;
     weir_status status = WEIR_OK;
     if (weir_states_next_timer(call->states, WEIR_PROCESSING_TIME) <= call->now)

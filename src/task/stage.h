@@ -56,8 +56,10 @@ typedef struct weir_stage {
     int64_t pace_started_us;
 } weir_stage;
 
-/* Timers that a worker fires in one round before a barrier may come between. */
-enum { WEIR_SLICE_TIMERS = 65536 };
+static inline size_t weir_slice_timers(const weir_stage *stage) {
+    enum { USUAL = 65536 };
+    return stage->workspace->environment->slice_timers != 0 ? stage->workspace->environment->slice_timers : USUAL;
+}
 
 /* ports.c: gives each member its collectors. */
 weir_status weir_stage_wire(weir_stage *stage, weir_error *err);

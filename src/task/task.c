@@ -228,7 +228,7 @@ weir_stage_status weir_task_stage_status(weir_task *task, uint32_t index) {
                                 .timers_left = stage->timers_left,
                                 .horizon = {WEIR_TIME_MAX, UINT64_MAX}};
     if (stage->head->node->info.event_timers)
-        status.horizon = weir_states_timer_horizon(stage->head->call.states, WEIR_SLICE_TIMERS);
+        status.horizon = weir_states_timer_horizon(stage->head->call.states, weir_slice_timers(stage));
     return status;
 }
 

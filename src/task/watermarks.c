@@ -242,7 +242,7 @@ weir_status weir_watermarks_admit(weir_watermarks *watermarks, weir_chunk *chunk
     if (!weir_round_reserve(round, chunk->count - chunk->admitted)) return weir_out_of_memory(err);
     for (size_t i = 0; i < chunk->events.count; i++)
         if (!apply(watermarks, source, &chunk->events.items[i])) return weir_out_of_memory(err);
-    if (chunk->events.count != 0) aim(watermarks, horizons);
+    aim(watermarks, horizons); /* Also with no events: a restored storm may not have moved any stage yet. */
     chunk->events.count = 0;
     if (!watermarks->storming) weir_watermarks_settle(watermarks);
     publish(watermarks, round, 0);
