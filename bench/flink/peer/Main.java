@@ -7,6 +7,7 @@ import org.apache.flink.api.common.JobID;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.core.execution.RecoveryClaimMode;
 import org.apache.flink.core.execution.SavepointFormatType;
+import org.apache.flink.runtime.execution.ExecutionState;
 import org.apache.flink.runtime.jobgraph.JobGraph;
 import org.apache.flink.runtime.jobgraph.SavepointRestoreSettings;
 import org.apache.flink.runtime.minicluster.MiniCluster;
@@ -79,8 +80,16 @@ public final class Main {
         figures.put("checkpoints", statistics.getCounts().getNumberOfCompletedCheckpoints());
     }
 
+    private static boolean allRunning(MiniCluster cluster, JobID job) throws Exception {
+        for (var task : cluster.getArchivedExecutionGraph(job).get().getAllExecutionVertices()) {
+            if (task.getExecutionState() != ExecutionState.RUNNING) return false;
+        }
+        return true;
+    }
+
     private void snapshot(MiniCluster cluster, JobID job) throws Exception {
         Span.EXHAUSTED.acquire(parallelism);
+        while (!allRunning(cluster, job)) Thread.sleep(10); // Sources start while state is still being restored.
         String path = cluster.triggerCheckpoint(job).get(); // Also waits for the records in flight.
         if (options.text("snapshot").equals("savepoint")) {
             long asked = System.nanoTime();

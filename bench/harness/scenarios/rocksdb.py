@@ -14,7 +14,7 @@ from harness.scenarios.checkpoints import ONLY_AT_THE_END, PROBE_RECORDS
 from harness.session import Session, agree, describe
 from harness.table import Row
 
-# Flink stores a key's two states in 40 bytes, so this is 2 GB.
+# Flink serializes a key's two states in 40 bytes, so this is 2 GB before compression.
 LARGE_KEYS, LARGE_MEMORY_MB = 50_000_000, 200
 LEAST_MEMORY_MB = 80  # Weir's least at a parallelism of 3.
 FILL_STEP = 5_000_000
