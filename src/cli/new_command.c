@@ -33,8 +33,8 @@ static const weir_option options[] = {
 };
 
 static const weir_column plain_columns[] = {
-    {.header = "user_id", .has_values = true},
-    {.header = "amount", .has_values = true, .kinds = 1U << WEIR_KIND_DECIMAL},
+    {.header = "user_id", .values = 1},
+    {.header = "amount", .values = 1, .numbers = 1, .kinds = 1U << WEIR_KIND_DECIMAL},
 };
 
 static weir_status create(const char *path, const weir_buf *text, weir_error *err) {
@@ -95,6 +95,10 @@ static weir_status write_job(const new_options *chosen, const char *path, weir_s
     if (sketch.field_count < count)
         weir_console_say("the job reads %zu of the %zu columns, the most that a record holds", sketch.field_count,
                          count);
+    if (sketch.summed != NULL && sketch.summed->column->numbers < sketch.summed->column->values)
+        weir_console_say(
+            "not all of '%s' is numbers; the job stops at such a row and names it, unless it has --rejects",
+            sketch.summed->column->header);
     show_next_steps(&sketch, chosen, stem.text);
     return WEIR_OK;
 }

@@ -34,6 +34,8 @@ static weir_sketch_field field_for(const weir_column *column) {
     bool is_number = weir_column_reads_as(column, WEIR_KIND_DOUBLE) || weir_column_reads_as(column, WEIR_KIND_DECIMAL);
     if (weir_column_reads_as(column, WEIR_KIND_TIME) && !is_label && (!is_number || is_like(field.name, time_names)))
         field.kind = WEIR_KIND_TIME;
+    else if (!is_number && !is_label && is_like(field.name, money_names) && weir_column_is_mostly_numbers(column))
+        field.kind = WEIR_KIND_DECIMAL; /* The job will then name the cells that are not. */
     else if (!is_number || is_label || column->has_leading_zero)
         field.kind = !is_number && weir_column_reads_as(column, WEIR_KIND_BOOL) ? WEIR_KIND_BOOL : WEIR_KIND_STRING;
     else if (weir_column_reads_as(column, WEIR_KIND_INT64) && !is_like(field.name, money_names))
@@ -97,8 +99,9 @@ weir_status weir_sketch_plan(const weir_column *columns, size_t count, const cha
     if (keyed == NULL) keyed = guess(columns, count, summed, merit_as_key);
     if (summed == NULL) summed = guess(columns, count, keyed, merit_as_sum);
     if (keyed == NULL || keyed == summed) return weir_fail(err, WEIR_USAGE, "the key and the sum need a column each");
-    if (summed != NULL && !weir_column_reads_as(summed, WEIR_KIND_DECIMAL))
-        return weir_fail(err, WEIR_USAGE, "'%s' cannot be summed, as not all its values are numbers", summed->header);
+    if (summed != NULL && !weir_column_is_mostly_numbers(summed))
+        return weir_fail(err, WEIR_USAGE, "'%s' cannot be summed, as most of its values are not numbers",
+                         summed->header);
 
     *sketch = (weir_sketch){0};
     size_t others = 0;

@@ -101,7 +101,8 @@ static void observe(const sample *s, weir_column *column, weir_string text) {
         column->has_gaps = true;
         return;
     }
-    column->has_values = true;
+    column->values++;
+    column->numbers += reads_as(s, WEIR_KIND_DECIMAL, text);
     column->has_leading_zero |= text.size > 1 && text.data[0] == '0' && weir_is_digit(text.data[1]);
     for (weir_kind kind = WEIR_KIND_BOOL; kind <= WEIR_KIND_TIME; kind++)
         if (weir_column_reads_as(column, kind) && !reads_as(s, kind, text)) column->kinds &= ~(1U << kind);
@@ -131,6 +132,7 @@ static weir_status survey_text(sample *s, weir_bytes bytes, bool at_end, weir_su
     weir_layout found;
     weir_cut cut;
     weir_status status = weir_format_head(s->format, WEIR_FORMAT_AUTO, bytes, at_end, &found, &cut, err);
+    if (status == WEIR_NOT_FOUND && at_end) return weir_fail(err, WEIR_REFUSED, "the file is empty");
     if (status != WEIR_OK) return weir_fail(err, WEIR_REFUSED, "%s", err->message);
     if (found.kind != WEIR_FORMAT_CSV) return weir_fail(err, WEIR_REFUSED, "this is JSON, and --from reads CSV");
     s->layout = (weir_layout){.kind = WEIR_FORMAT_CSV, .newline = found.newline};

@@ -11,7 +11,8 @@
 typedef struct weir_column {
     const char *header;
     unsigned kinds; /* A bit for each weir_kind that all its values can be read as. */
-    bool has_values;
+    size_t values;  /* Cells that are not empty, */
+    size_t numbers; /* and those that are decimals. */
     bool has_gaps;
     bool has_leading_zero;
 } weir_column;
@@ -27,7 +28,11 @@ weir_status weir_survey_file(const char *path, const weir_format_options *option
 void weir_survey_destroy(weir_survey *survey);
 
 static inline bool weir_column_reads_as(const weir_column *column, weir_kind kind) {
-    return column->has_values && (column->kinds >> kind & 1) != 0;
+    return column->values > 0 && (column->kinds >> kind & 1) != 0;
+}
+
+static inline bool weir_column_is_mostly_numbers(const weir_column *column) {
+    return column->numbers * 2 > column->values;
 }
 
 #endif

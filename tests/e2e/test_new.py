@@ -44,6 +44,12 @@ def test_a_file_as_people_save_it_gives_the_same_job(weir, tmp_path, saved, opti
     assert (tmp_path / "job.c").read_text() == (tmp_path / "clean/job.c").read_text()
 
 
+def test_a_dirty_amount_is_named_rather_than_making_the_job_sum_another_column(weir, tmp_path):
+    (tmp_path / "in.csv").write_text(ORDERS.replace("9.00", "n/a"))
+    assert "not all of 'Unit Price' is numbers" in weir.command("new", "--from", "in.csv").stderr
+    assert "in.csv:3" in weir.run("job.c", "--input", "in.csv", status=3).stderr
+
+
 def test_any_header_stays_text(weir, tmp_path):
     headers = ["count", "int", '"a ""b"" \\ */\n??/ %s"', "名前", "2nd", "A b", "a_b", "twice", "twice", "", "linux"]
     headers += [f"c{i}" for i in range(70)] + ["Net"]
@@ -58,7 +64,7 @@ def test_any_header_stays_text(weir, tmp_path):
     [
         ("ada,1.50\nbob,2\n", [], 3, "add a header"),
         ('{"user": "ada"}\n', [], 3, "this is JSON"),
-        ("", [], 3, "in.csv"),
+        ("", [], 3, "in.csv: the file is empty"),
         (ORDERS, ["--key", "Customer"], 2, "the nearest is 'Customer ID'"),
         (ORDERS, ["--sum", "Placed"], 2, "cannot be summed"),
     ],
