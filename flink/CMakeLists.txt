@@ -29,7 +29,15 @@ add_custom_command(OUTPUT weir-flink.jar DEPENDS pom.xml ${java_sources}
     COMMAND ${WEIR_MAVEN} --quiet --batch-mode --file ${CMAKE_CURRENT_SOURCE_DIR}/pom.xml
         -Dweir.build=${CMAKE_CURRENT_BINARY_DIR}/maven package
     COMMAND ${CMAKE_COMMAND} -E copy maven/weir-flink.jar weir-flink.jar)
-add_custom_target(flink ALL DEPENDS weir-flink.jar weir_flink weir)
+
+# For `weir state import-flink`. It is a module of its own, so that no job's jar carries it.
+file(GLOB_RECURSE importer_sources CONFIGURE_DEPENDS importer/src/*.java)
+add_custom_command(OUTPUT importer/weir-importer.jar DEPENDS importer/pom.xml ${importer_sources}
+    COMMAND ${WEIR_MAVEN} --quiet --batch-mode --file ${CMAKE_CURRENT_SOURCE_DIR}/importer/pom.xml
+        -Dweir.build=${CMAKE_CURRENT_BINARY_DIR}/maven-importer package
+    COMMAND ${CMAKE_COMMAND} -E copy maven-importer/weir-importer.jar maven-importer/flink-state-processor-api.jar importer)
+add_custom_target(flink ALL DEPENDS weir-flink.jar importer/weir-importer.jar weir_flink weir)
 
 install(TARGETS weir_flink DESTINATION ${CMAKE_INSTALL_LIBDIR}/weir-flink)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/weir-flink.jar DESTINATION ${CMAKE_INSTALL_LIBDIR}/weir-flink)
+install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/importer DESTINATION ${CMAKE_INSTALL_LIBDIR}/weir-flink)

@@ -25,6 +25,7 @@ const weir_command *const weir_commands[] = {
     &weir_state_diff_command,
     &weir_state_check_command,
     &weir_state_load_command,
+    &weir_state_import_flink_command,
     &weir_completion_command,
     &weir_help_command,
     NULL,

@@ -33,7 +33,7 @@ void weir_print_manual(void);
 extern const weir_command weir_run_command, weir_build_command, weir_package_command, weir_new_command,
     weir_test_command, weir_completion_command, weir_help_command;
 extern const weir_command weir_rewind_command, weir_state_ls_command, weir_state_get_command, weir_state_dump_command,
-    weir_state_diff_command, weir_state_check_command, weir_state_load_command;
+    weir_state_diff_command, weir_state_check_command, weir_state_load_command, weir_state_import_flink_command;
 
 /* The `weir` program. It lives in the library, beside the functions that jobs call. */
 WEIR_API int weir_main(int argc, char **argv);

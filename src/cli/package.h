@@ -3,6 +3,10 @@
 #define WEIR_CLI_PACKAGE_H
 
 #include "cli/config.h"
+#include "control/directory.h"
+
+/* The directory of what `scripts/build flink` makes. */
+weir_status weir_find_bridge(weir_path *directory, weir_error *err);
 
 /* `job_path` is a .c file or a .so. Loads the job, to learn which libraries it needs. */
 weir_status weir_package(const char *job_path, const char *jar, weir_error *err);

@@ -39,8 +39,14 @@ static int add_library(struct dl_phdr_info *loaded, WEIR_UNUSED size_t size, voi
     return 0;
 }
 
+static const char *library_of(const void *symbol) {
+    Dl_info info;
+    return dladdr(symbol, &info) != 0 ? info.dli_fname : "";
+}
+
 /* Beside libweir, as it is built or installed. */
-static weir_status find_bridge(const char *own_library, weir_path *directory, weir_error *err) {
+weir_status weir_find_bridge(weir_path *directory, weir_error *err) {
+    const char *own_library = library_of(&weir_package_command);
     static const char *const names[] = {"flink", "weir-flink"};
     for (size_t i = 0; i < WEIR_LENGTH(names); i++) {
         *directory = weir_path_of("%.*s%s", (int)(basename(own_library) - own_library), own_library, names[i]);
@@ -50,17 +56,12 @@ static weir_status find_bridge(const char *own_library, weir_path *directory, we
                      "this Weir was built without its bridge to Flink; build it with `scripts/build flink`");
 }
 
-static const char *library_of(const void *symbol) {
-    Dl_info info;
-    return dladdr(symbol, &info) != 0 ? info.dli_fname : "";
-}
-
 weir_status weir_package(const char *job_path, const char *output, weir_error *err) {
     const weir_job_definition *job;
     uint64_t code_hash;
     weir_path bridge;
     packing jar = {.own_library = library_of(&weir_package_command)};
-    weir_status status = find_bridge(jar.own_library, &bridge, err);
+    weir_status status = weir_find_bridge(&bridge, err);
     if (status == WEIR_OK) status = weir_job_file_load(job_path, &job, &code_hash, err);
     if (status != WEIR_OK) return status;
     jar.job_library = library_of(job);

@@ -111,9 +111,9 @@ static weir_status refuse_empty(weir_directory *directory, weir_error *err) {
     weir_buf_destroy(&head);
     if (is_flinks)
         return weir_fail(err, WEIR_REFUSED,
-                         "%s is a snapshot of Flink's, which Weir cannot read. Export its state as JSON Lines, and "
-                         "build a savepoint with `weir state load`",
-                         storage->location);
+                         "%s is a snapshot of a Java job on Flink. Turn it into one of Weir's with "
+                         "`weir state import-flink %s NEW_DIRECTORY JOB`",
+                         storage->location, storage->location);
     const char *nested;
     weir_find_nested_snapshot(storage, &directory->arena, &nested, err);
     if (nested != NULL)

@@ -1,3 +1,5 @@
+#include "cli/state/load.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,7 +13,6 @@
 #include "cli/state/declaration.h"
 #include "cli/state/entry.h"
 #include "cli/state/lines.h"
-#include "cli/state/tool.h"
 #include "formats/exact_json.h"
 #include "snapshot/directory.h"
 #include "storage/backends.h"
@@ -171,7 +172,7 @@ static weir_status prepare(loader *self, weir_tool *tool, weir_error *err) {
 }
 
 static weir_status build(loader *self, const char *input, weir_error *err) {
-    const char *name = self->builder.input_name = strcmp(input, "-") == 0 ? "standard input" : input;
+    const char *name = self->builder.input_name;
     if (weir_each_line(input, visit_line, self, err) != WEIR_OK) return err->status;
     if (self->awaits_end)
         return weir_fail(
@@ -186,11 +187,12 @@ static weir_status build(loader *self, const char *input, weir_error *err) {
     return status;
 }
 
-static weir_status load(weir_tool *tool, weir_error *err) {
+weir_status weir_state_load(weir_tool *tool, const char *input, const char *input_name, weir_error *err) {
     loader *self = calloc(1, sizeof *self);
     if (self == NULL) return weir_out_of_memory(err);
+    self->builder.input_name = input_name;
     weir_status status = prepare(self, tool, err);
-    if (status == WEIR_OK) status = build(self, tool->operands.items[0], err);
+    if (status == WEIR_OK) status = build(self, input, err);
     if (status == WEIR_OK) {
         weir_console_say("loaded %s %s of keyed state", weir_count_text(self->keys).text,
                          self->keys == 1 ? "line" : "lines");
@@ -205,6 +207,11 @@ static weir_status load(weir_tool *tool, weir_error *err) {
     weir_buf_destroy(&self->record);
     free(self);
     return status;
+}
+
+static weir_status load(weir_tool *tool, weir_error *err) {
+    const char *input = tool->operands.items[0];
+    return weir_state_load(tool, input, strcmp(input, "-") == 0 ? "standard input" : input, err);
 }
 
 static const weir_option options[] = {WEIR_STORAGE_OPTIONS, {0}};

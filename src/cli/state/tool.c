@@ -39,12 +39,27 @@ static weir_status take_argument(weir_tool *tool, const weir_tool_spec *spec, ch
     return WEIR_OK;
 }
 
+static bool is_own_option(const weir_tool_spec *spec, char *const *argv) {
+    weir_argument argument;
+    weir_error ignored;
+    return weir_argument_next(spec->options, &argv, &argument, &ignored) == WEIR_OK && argument.option != NULL &&
+           argument.option->set != NULL;
+}
+
 static weir_status parse(weir_tool *tool, const weir_tool_spec *spec, char *const *argv, weir_error *err) {
     bool only_operands = false;
     while (*argv != NULL && !(spec->takes_job && tool->operands.count == spec->most_operands))
         if (take_argument(tool, spec, &argv, &only_operands, err) != WEIR_OK) return err->status;
     if (tool->operands.count < spec->least_operands)
         return weir_fail(err, WEIR_USAGE, "an argument is missing; --help shows the usage");
+    /* The command's own options may also stand among the job's. */
+    while (!only_operands && *argv != NULL && strcmp(*argv, "--") != 0) {
+        bool is_own = is_own_option(spec, argv);
+        if ((is_own ? take_argument(tool, spec, &argv, &only_operands, err) : pass_on(tool, argv, argv + 1, err)) !=
+            WEIR_OK)
+            return err->status;
+        argv += !is_own;
+    }
     if (pass_on(tool, argv, NULL, err) != WEIR_OK) return err->status;
     if (!weir_vector_push(&tool->passed_on, NULL)) return weir_out_of_memory(err);
     return weir_config_parse(&tool->config, tool->passed_on.items, err);

@@ -11,6 +11,8 @@ typedef struct weir_tool {
     const char *address;
     const char *format;
     const char *dialect;
+    const char *flink_home;
+    const char *jars;
     uint32_t top;
     bool exit_code;
 

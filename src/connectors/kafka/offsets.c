@@ -68,7 +68,8 @@ static weir_status load(weir_context *ctx, const weir_topic *topic, weir_partiti
     const char *difference = NULL;
     weir_list_each(ctx, saved_offsets, saved) {
         if (!weir_string_is(saved.topic, topic->name)) continue;
-        if (!weir_string_is(saved.cluster, partitions->cluster.id))
+        /* Offsets that were imported from Flink name no cluster. */
+        if (saved.cluster.size != 0 && !weir_string_is(saved.cluster, partitions->cluster.id))
             difference = weir_format(ctx, "it is in cluster %s, and that was in cluster %.*s%c", partitions->cluster.id,
                                      WEIR_STRING_ARGS(saved.cluster), 0)
                              .data;

@@ -6,6 +6,7 @@
 #include "base/error.h"
 
 #define PROPERTY_PREFIX "kafka."
+#define IDENTITY_PREFIX "Kafka topic '"
 #define ONE_ENDPOINT_PREFIX "for."
 
 enum { TOPIC_NAME_MAX = 249 };
@@ -97,11 +98,16 @@ weir_status weir_topic_parse(const weir_endpoint *endpoint, const char *known, w
     *topic = (weir_topic){.endpoint = endpoint,
                           .servers = weir_arena_text(arena, servers),
                           .name = weir_arena_text(arena, name),
-                          .identity = weir_arena_printf(arena, "Kafka topic '%.*s'", WEIR_STRING_ARGS(name))};
+                          .identity = weir_arena_printf(arena, IDENTITY_PREFIX "%.*s'", WEIR_STRING_ARGS(name))};
     if (topic->servers == NULL || topic->name == NULL || topic->identity == NULL) return weir_out_of_memory(err);
     weir_status status = read_options(topic, query + (*query == '?'), known, arena, err);
     if (status == WEIR_OK) status = gather_properties(topic, arena, err);
     return status == WEIR_OK ? read_format(topic, err) : status;
+}
+
+weir_string weir_topic_of_identity(const char *identity) {
+    const char *name = after(identity, IDENTITY_PREFIX) ?: "";
+    return (weir_string){name, strcspn(name, "'")};
 }
 
 weir_status weir_topic_choice(const weir_topic *topic, const char *option, const char *usual, const char *other,

@@ -33,5 +33,7 @@ typedef struct weir_risk {
 } weir_risk;
 
 weir_risk weir_topic_risk(const weir_topic *topic, const char *kind, uint64_t checkpoint);
+/* The name of the topic that an operator's identity stands for. Empty if it is NULL, or something else. */
+weir_string weir_topic_of_identity(const char *identity);
 
 #endif

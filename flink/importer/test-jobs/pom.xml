@@ -1,0 +1,15 @@
+<!-- Names the jars of Flink's Kafka connector, for the Java jobs whose savepoints the tests import. Nothing is built. -->
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>weir.tests</groupId>
+  <artifactId>import-jobs</artifactId>
+  <version>0</version>
+  <packaging>pom</packaging>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-connector-kafka</artifactId>
+      <version>5.0.0-2.2</version>
+    </dependency>
+  </dependencies>
+</project>
