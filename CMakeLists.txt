@@ -39,6 +39,7 @@ target_compile_definitions(weir_internal PUBLIC _GNU_SOURCE)
 target_compile_options(weir_internal PRIVATE -fvisibility=hidden -fno-semantic-interposition)
 target_link_libraries(weir_internal PUBLIC ${weir_dependencies})
 target_link_options(weir_internal PUBLIC -Wl,--as-needed)
+include(cmake/web.cmake)
 
 file(RELATIVE_PATH include_from_library ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 set_source_files_properties(src/cli/compiler.c PROPERTIES

@@ -6,7 +6,7 @@ set_target_properties(weir_shared PROPERTIES EXPORT_NAME weir)
 set_target_properties(weir_main PROPERTIES EXPORT_NAME main)
 install(TARGETS weir weir_shared weir_main EXPORT weir INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/weir TYPE INCLUDE)
-install(DIRECTORY docs examples TYPE DOC)
+install(DIRECTORY deploy docs examples TYPE DOC)
 install(FILES README.md CHANGELOG.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 

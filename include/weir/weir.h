@@ -8,6 +8,7 @@
 #include <weir/function.h>
 #include <weir/job.h>
 #include <weir/join.h>
+#include <weir/metrics.h>
 #include <weir/record.h>
 #include <weir/state.h>
 #include <weir/timers.h>

@@ -55,7 +55,7 @@ static weir_status find_weir(weir_path *library, weir_path *include_directory, w
 static bool find_program(const char *name, weir_path *out) {
     *out = weir_path_of("%s", name);
     if (strchr(name, '/') != NULL) return access(name, X_OK) == 0;
-    const char *search = weir_environment("PATH") != NULL ? weir_environment("PATH") : "/usr/bin:/bin";
+    const char *search = weir_getenv("PATH") != NULL ? weir_getenv("PATH") : "/usr/bin:/bin";
     weir_string rest = {search, strlen(search)}, directory;
     while (weir_string_split(&rest, ':', &directory)) {
         *out = weir_path_of(WEIR_STRING_FORMAT "/%s", WEIR_STRING_ARGS(directory), name);
@@ -82,11 +82,10 @@ weir_status weir_compiler_init(weir_compiler *compiler, const char *source, weir
         return weir_fail(err, WEIR_USAGE, "cannot read the job '%s': %s", source, strerror(errno));
     if (find_weir(&library, &compiler->include_directory, err) != WEIR_OK) return err->status;
     bool is_flag_like = source[0] == '-' || source[0] == '@';
-    if (!add_words(compiler, weir_environment("CC")) || (compiler->command.count == 0 && !add_words(compiler, "cc")) ||
+    if (!add_words(compiler, weir_getenv("CC")) || (compiler->command.count == 0 && !add_words(compiler, "cc")) ||
         !add_words(compiler, standard_flags) || !add_word(compiler, "-I", compiler->include_directory.text) ||
-        !add_word(compiler, is_flag_like ? "./" : "", source) ||
-        !add_words(compiler, weir_environment("WEIR_CFLAGS")) || !add_word(compiler, "", library.text) ||
-        !add_words(compiler, "-lm"))
+        !add_word(compiler, is_flag_like ? "./" : "", source) || !add_words(compiler, weir_getenv("WEIR_CFLAGS")) ||
+        !add_word(compiler, "", library.text) || !add_words(compiler, "-lm"))
         return weir_out_of_memory(err);
     if (!find_program(compiler->command.items[0], &program))
         return weir_fail(err, WEIR_NOT_FOUND,

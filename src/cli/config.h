@@ -19,6 +19,7 @@ typedef struct weir_run_config {
     const char *token_file;
     const char *report;
     const char *log_file;
+    bool logs_json;
     bool quiet;
     WEIR_VECTOR(const char *) ignored; /* Flink's keys that were given, and have no meaning here. */
 

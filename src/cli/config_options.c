@@ -59,6 +59,13 @@ static weir_status set_restart_type(void *field, const char *text, weir_error *e
     return status;
 }
 
+static weir_status set_log_format(void *field, const char *text, weir_error *err) {
+    int index;
+    weir_status status = weir_choose("text|json", text, &index, err);
+    *(bool *)field = status == WEIR_OK && index == 1;
+    return status;
+}
+
 #define SETS(setter, field) .set = (setter), .offset = offsetof(weir_run_config, field)
 
 /* clang-format off */
@@ -232,6 +239,8 @@ const weir_option weir_config_options[] = {
      .help = "Once the job is running, print its id and leave it in the background."},
     {.name = "log-file", .value = "FILE", SETS(weir_set_text, log_file),
      .help = "Where a detached job appends its messages. Default: a file beside its socket."},
+    {.name = "log-format", .value = "text|json", SETS(set_log_format, logs_json),
+     .help = "With json, each message is an object on a line of its own."},
     {.name = "quiet", .letter = 'q', SETS(weir_set_switch, quiet),
      .help = "Show no progress line and no summary."},
     {.name = "report", .value = "FILE", SETS(weir_set_text, report),

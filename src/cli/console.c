@@ -8,12 +8,15 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "control/figures.h"
+#include "storage/backends.h"
 
 static const char wipe_line[] = "\r\033[K";
 
-/* Both are set before any thread starts. */
+/* All are set before any thread starts. */
 static bool has_progress;
 static bool has_times;
+static bool is_json;
 
 int weir_exit_status(weir_status status) {
     switch (status) {
@@ -25,6 +28,19 @@ int weir_exit_status(weir_status status) {
     }
 }
 
+static void write_json(const char *message, weir_time now) {
+    const char *level = weir_starts_with(message, "error: ")     ? "error"
+                        : weir_starts_with(message, "warning: ") ? "warning"
+                                                                 : NULL;
+    weir_buf line = {0};
+    weir_buf_printf(&line, "{\"time\":\"%s\",\"level\":\"%s\",\"message\":", weir_time_text(now).text,
+                    level != NULL ? level : "info");
+    weir_json_text(level != NULL ? message + strlen(level) + strlen(": ") : message, &line);
+    weir_buf_printf(&line, "}\n");
+    if (!line.failed) fwrite(line.data, 1, line.size, stderr);
+    weir_buf_destroy(&line);
+}
+
 static void write_message(WEIR_UNUSED void *context, const char *message) {
     /* Messages quote input, whose control characters must not reach a terminal. */
     char plain[sizeof(((weir_error *)NULL)->message)];
@@ -32,7 +48,9 @@ static void write_message(WEIR_UNUSED void *context, const char *message) {
     for (char *c = plain; *c != '\0'; c++)
         if (((unsigned char)*c < ' ' && *c != '\n' && *c != '\t') || *c == '\x7F') *c = '?';
     weir_clock clock = weir_system_clock();
-    if (has_times)
+    if (is_json)
+        write_json(plain, weir_clock_now(&clock));
+    else if (has_times)
         fprintf(stderr, "%s %s\n", weir_time_text(weir_clock_now(&clock)).text, plain);
     else
         fprintf(stderr, "%sweir: %s\n", has_progress ? wipe_line : "", plain);
@@ -76,4 +94,8 @@ void weir_console_progress(const char *text) {
 
 void weir_console_add_times(void) {
     has_times = true;
+}
+
+void weir_console_use_json(void) {
+    is_json = true;
 }

@@ -24,5 +24,7 @@ void weir_console_expect_progress(void);
 void weir_console_progress(const char *text);
 /* From now on messages start with the time, for a log file. */
 void weir_console_add_times(void);
+/* From now on each message is a line of JSON. */
+void weir_console_use_json(void);
 
 #endif

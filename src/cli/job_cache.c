@@ -91,8 +91,8 @@ static bool take_fingerprint(const weir_compiler *compiler, const char *rule_fil
 
 /* Code is loaded from it, so it must be this user's alone. A service with no home uses its runtime directory. */
 static weir_status find_cache(weir_path *out, weir_error *err) {
-    const char *chosen = weir_environment("WEIR_CACHE_DIR"), *caches = weir_environment("XDG_CACHE_HOME");
-    const char *home = weir_environment("HOME");
+    const char *chosen = weir_getenv("WEIR_CACHE_DIR"), *caches = weir_getenv("XDG_CACHE_HOME");
+    const char *home = weir_getenv("HOME");
     if (chosen != NULL) {
         *out = weir_path_of("%s/jobs", chosen);
         return weir_private_directory(out->text, err);

@@ -50,8 +50,8 @@ static void print_job(const weir_document *overview) {
            age_text(figure(overview, "duration")).text,
            weir_count_text((uint64_t)figure(overview, "records_per_second")).text,
            weir_count_text((uint64_t)figure(overview, "keys")).text,
-           weir_size_text((uint64_t)figure(overview, "state_bytes")).text, checkpoint,
-           weir_document_text(overview, "name"));
+           weir_size_text((uint64_t)(figure(overview, "state_bytes") + figure(overview, "disk_bytes"))).text,
+           checkpoint, weir_document_text(overview, "name"));
 }
 
 static void print_jobs(const weir_client *client, const list_options *chosen) {

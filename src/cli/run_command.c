@@ -44,6 +44,7 @@ static int run_job(const weir_job_definition *linked, char *const *argv) {
     weir_run_config config;
     weir_error err;
     weir_status status = weir_config_parse(&config, argv, &err);
+    if (config.logs_json) weir_console_use_json();
     if (status == WEIR_OK) name_ignored_keys(&config);
     bool is_local = config.target == NULL;
     if (status == WEIR_OK) status = is_local ? find_job(&config, linked, &err) : weir_submit(&config, argv, &err);

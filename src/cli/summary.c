@@ -21,7 +21,7 @@ static bool uses_standard_stream(weir_settings locations) {
 }
 
 bool weir_progress_fits(const weir_run_config *config) {
-    const char *terminal = weir_environment("TERM");
+    const char *terminal = weir_getenv("TERM");
     if (config->quiet || !isatty(STDERR_FILENO) || terminal == NULL || strcmp(terminal, "dumb") == 0) return false;
     pid_t foreground = tcgetpgrp(STDERR_FILENO);
     if (foreground >= 0 && foreground != getpgrp()) return false;

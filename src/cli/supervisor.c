@@ -187,7 +187,7 @@ static int supervise(supervisor *s) {
     const weir_run_config *config = s->config;
     take_over_signals(s);
     s->worker.facts.supervisor = getpid();
-    s->worker.shows_progress = weir_progress_fits(config);
+    s->worker.shows_progress = weir_progress_fits(config) && !config->logs_json;
     if (s->worker.shows_progress) weir_console_expect_progress();
     if (config->run.checkpoints_in_memory)
         weir_console_say("checkpoints are in memory, for development: they commit output, but survive no crash, "
@@ -232,10 +232,15 @@ static weir_status detach(supervisor *s, weir_detachment *detachment, weir_error
 
 int weir_supervise(weir_run_config *config) {
     config->run.logger = weir_console_logger();
-    weir_attempt *attempt = mmap(NULL, sizeof *attempt, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    struct {
+        weir_attempt attempt;
+        weir_history history;
+    } *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     weir_error err;
-    if (attempt == MAP_FAILED) return weir_console_finish(weir_out_of_memory(&err), &err);
-    supervisor s = {.config = config, .worker = {.config = config, .attempt = attempt, .ready_fd = -1}};
+    if (shared == MAP_FAILED) return weir_console_finish(weir_out_of_memory(&err), &err);
+    supervisor s = {
+        .config = config,
+        .worker = {.config = config, .attempt = &shared->attempt, .history = &shared->history, .ready_fd = -1}};
     weir_detachment detachment = {0};
     weir_status status = open_control(&s, &err);
     if (status == WEIR_OK && config->run.detached) status = detach(&s, &detachment, &err);
@@ -247,6 +252,6 @@ int weir_supervise(weir_run_config *config) {
         weir_listeners_close(&s.worker.listeners);
     }
     free(s.restarts.recent.items);
-    munmap(attempt, sizeof *attempt);
+    munmap(shared, sizeof *shared);
     return exit_status;
 }

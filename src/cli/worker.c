@@ -64,6 +64,7 @@ static void watch(const weir_worker *worker, weir_controlled_job *job, weir_run 
             attempt->ending = WEIR_ENDING_STOPPED;
             weir_run_stop(run);
         }
+        weir_monitor_tick(&job->monitor);
         weir_job_view view = weir_job_look(job);
         attempt->stats = view.stats;
         if (worker->shows_progress && tick % TICKS_TO_PROGRESS == 0) weir_show_progress(&view);
@@ -73,11 +74,13 @@ static void watch(const weir_worker *worker, weir_controlled_job *job, weir_run 
 static weir_status run_once(const weir_worker *worker, weir_controlled_job *job, weir_error *err) {
     weir_run *run;
     if (weir_run_start(&worker->config->run, &run, err) != WEIR_OK) return err->status;
+    weir_monitor_attach(&job->monitor, run, worker->history, worker->facts.restarts, worker->config->run.logger);
     weir_job_attach(job, run);
     announce_start(worker, job);
     watch(worker, job, run);
     weir_status status = weir_run_finish(run, err);
     weir_job_detach(job);
+    weir_monitor_detach(&job->monitor);
     weir_run_free(run);
     return status;
 }

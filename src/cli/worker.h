@@ -25,6 +25,7 @@ typedef struct weir_attempt {
 typedef struct weir_worker {
     const weir_run_config *config;
     weir_attempt *attempt;
+    weir_history *history; /* Shared too, and kept from one attempt to the next. */
     weir_job_facts facts;
     weir_listeners listeners;
     sigset_t stop_signals; /* Blocked in every thread. */

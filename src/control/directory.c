@@ -18,7 +18,7 @@ weir_path weir_path_of(const char *format, ...) {
     return path;
 }
 
-const char *weir_environment(const char *name) {
+const char *weir_getenv(const char *name) {
     const char *value = getenv(name);
     return value != NULL && *value != '\0' ? value : NULL;
 }
@@ -42,7 +42,7 @@ weir_status weir_private_directory(const char *path, weir_error *err) {
 
 /* Not XDG_RUNTIME_DIR: that goes away at logout, and differs between a shell, cron and a service. */
 weir_status weir_runtime_directory(weir_path *out, weir_error *err) {
-    const char *chosen = weir_environment("WEIR_RUNTIME_DIR");
+    const char *chosen = weir_getenv("WEIR_RUNTIME_DIR");
     *out = chosen != NULL ? weir_path_of("%s", chosen) : weir_path_of("/tmp/weir-%u", (unsigned)geteuid());
     if (weir_private_directory(out->text, err) == WEIR_OK) return WEIR_OK;
     return weir_fail(err, err->status, "%s; WEIR_RUNTIME_DIR names another place for jobs' sockets", err->message);

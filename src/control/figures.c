@@ -16,6 +16,7 @@ void weir_figures_write(const weir_run_stats *stats, weir_buf *out) {
     FIGURE(records_rejected);
     FIGURE(keys);
     FIGURE(state_bytes);
+    FIGURE(disk_bytes);
     FIGURE(checkpoints);
     FIGURE(checkpoints_failed);
     FIGURE(last_checkpoint_id);

@@ -33,7 +33,8 @@ static void enter(weir_controlled_job *job, weir_job_state state) {
 }
 
 void weir_controlled_job_init(weir_controlled_job *job, const weir_job_facts *facts, weir_job_state state) {
-    *job = (weir_controlled_job){.facts = *facts, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *job = (weir_controlled_job){
+        .facts = *facts, .monitor.lock = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
     enter(job, state);
 }
 

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 
+#include "control/monitor/monitor.h"
 #include "runtime/run.h"
 #include "storage/backends.h"
 
@@ -50,6 +51,7 @@ enum { WEIR_OPERATIONS_KEPT = 64 };
 
 typedef struct weir_controlled_job {
     weir_job_facts facts;
+    weir_monitor monitor;
 
     /* The rest is private, and under `lock`. */
     pthread_mutex_t lock;

@@ -24,8 +24,8 @@ weir_status weir_secret_read(const char *token_file, char secret[WEIR_SECRET_MAX
         if (file == NULL) return weir_fail(err, WEIR_USAGE, "cannot read the token '%s': %s", source, strerror(errno));
         text[fread(text, 1, sizeof text - 1, file)] = '\0';
         fclose(file);
-    } else if (weir_environment(source) != NULL) {
-        snprintf(text, sizeof text, "%s", weir_environment(source));
+    } else if (weir_getenv(source) != NULL) {
+        snprintf(text, sizeof text, "%s", weir_getenv(source));
     } else {
         return WEIR_OK;
     }

@@ -10,6 +10,11 @@ static const struct route {
     const char *path;
     weir_answer *answer;
 } routes[] = {
+    {"GET", "/", weir_answer_page},
+    {"GET", "/web/:id", weir_answer_page},
+    {"GET", "/dashboard", weir_answer_dashboard},
+    {"GET", "/metrics", weir_answer_metrics},
+    {"GET", "/health", weir_answer_health},
     {"GET", "/jobs/overview", weir_answer_jobs},
     {"GET", "/jobs/:job", weir_answer_job},
     {"PATCH", "/jobs/:job", weir_answer_cancel},

@@ -37,6 +37,7 @@ typedef void weir_answer(const weir_api_request *request, weir_api_response *res
 void weir_route_request(weir_api_request *request, weir_api_response *response);
 
 weir_answer weir_answer_state;
+weir_answer weir_answer_metrics, weir_answer_health, weir_answer_dashboard, weir_answer_page;
 
 /* Flink's calls. */
 weir_answer weir_answer_jobs, weir_answer_job, weir_answer_cancel;

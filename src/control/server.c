@@ -47,6 +47,7 @@ static enum MHD_Result send_response(struct MHD_Connection *connection, weir_api
         {"Content-Type", response->content_type},
         {"Cache-Control", "no-store"},
         {"X-Content-Type-Options", "nosniff"},
+        {"Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'none'"},
         {"X-Frame-Options", "DENY"},
         {"Cross-Origin-Resource-Policy", "same-origin"},
         {"WWW-Authenticate", response->code == MHD_HTTP_UNAUTHORIZED ? "Basic realm=\"Weir\"" : NULL},
@@ -99,10 +100,11 @@ static void on_request_over(void *context, WEIR_UNUSED struct MHD_Connection *co
 static bool open_door(weir_server *server, door *entrance, int fd, bool is_tcp) {
     if (fd < 0) return true;
     *entrance = (door){.server = server, .is_tcp = is_tcp};
-    entrance->daemon = MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request, entrance,
-                                        MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_NOTIFY_COMPLETED, on_request_over,
-                                        server, MHD_OPTION_CONNECTION_LIMIT, (unsigned)CONNECTIONS_MAX,
-                                        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+    /* A look-up that waits for a worker must not keep metrics waiting. */
+    entrance->daemon = MHD_start_daemon(
+        MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL, NULL, on_request, entrance,
+        MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_NOTIFY_COMPLETED, on_request_over, server, MHD_OPTION_CONNECTION_LIMIT,
+        (unsigned)CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
     return entrance->daemon != NULL;
 }
 

@@ -1,4 +1,4 @@
-/* server.h: serves a job's routes on its sockets, with a thread for each. */
+/* server.h: serves a job's routes on its sockets, with a thread for each connection. */
 #ifndef WEIR_CONTROL_SERVER_H
 #define WEIR_CONTROL_SERVER_H
 

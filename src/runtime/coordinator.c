@@ -177,6 +177,22 @@ static weir_status note_failed_checkpoint(weir_coordinator *coordinator, weir_ti
     return WEIR_OK;
 }
 
+static void note_snapshot(weir_coordinator *coordinator, uint64_t data_bytes, bool failed, weir_time now) {
+    weir_checkpoint_stats *stats = &coordinator->stats;
+    bool saves = is_savepoint(leg_in_hand(coordinator));
+    if (!saves && coordinator->options.storage == NULL) return;
+    stats->notes[stats->noted++ % WEIR_SNAPSHOTS_NOTED] = (weir_snapshot_note){
+        .id = coordinator->next_id - 1,
+        .bytes = failed  ? 0
+                 : saves ? data_bytes
+                         : stats->last_bytes,
+        .time = now,
+        .duration = now - coordinator->started,
+        .is_savepoint = saves,
+        .failed = failed,
+    };
+}
+
 static weir_status end_leg(weir_coordinator *coordinator, const weir_pipeline_status *seen, weir_time now,
                            weir_error *err) {
     leg step = leg_in_hand(coordinator);
@@ -190,6 +206,7 @@ static weir_status end_leg(weir_coordinator *coordinator, const weir_pipeline_st
             status = publish_checkpoint(coordinator, manifest, seen->totals.store.snapshot_bytes, now, err);
         weir_manifest_free(manifest);
     }
+    note_snapshot(coordinator, seen->totals.store.snapshot_bytes, status != WEIR_OK, now);
     bool commits = !is_savepoint(step) || (step == FINAL_SAVEPOINT && coordinator->options.storage == NULL);
     weir_pipeline_conclude(coordinator->options.pipeline, status == WEIR_OK, status == WEIR_OK && commits);
     coordinator->phase = CONCLUDING;
@@ -274,5 +291,7 @@ void weir_coordinator_finish(weir_coordinator *coordinator, const weir_error *ou
 }
 
 weir_checkpoint_stats weir_coordinator_measure(const weir_coordinator *coordinator) {
-    return coordinator->stats;
+    weir_checkpoint_stats stats = coordinator->stats;
+    stats.failing = coordinator->failures;
+    return stats;
 }

@@ -25,6 +25,17 @@ typedef struct weir_coordinator_options {
     weir_logger logger;
 } weir_coordinator_options;
 
+enum { WEIR_SNAPSHOTS_NOTED = 32 };
+
+typedef struct weir_snapshot_note {
+    uint64_t id;
+    uint64_t bytes;
+    weir_time time;
+    weir_duration duration;
+    bool is_savepoint;
+    bool failed;
+} weir_snapshot_note;
+
 typedef struct weir_checkpoint_stats {
     uint64_t completed;
     uint64_t failed;
@@ -33,6 +44,9 @@ typedef struct weir_checkpoint_stats {
     uint64_t last_bytes;
     weir_time last_time;
     weir_duration last_duration;
+    uint32_t failing; /* Failures since the last that completed. */
+    uint64_t noted;
+    weir_snapshot_note notes[WEIR_SNAPSHOTS_NOTED]; /* A ring. */
 } weir_checkpoint_stats;
 
 weir_status weir_coordinator_new(const weir_coordinator_options *options, weir_time now, weir_coordinator **out,

@@ -1,6 +1,8 @@
 #include "runtime/run.h"
 
 #include <stdio.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/memory.h"
@@ -8,6 +10,7 @@
 #include "runtime/binding.h"
 #include "runtime/coordinator.h"
 #include "runtime/lookup.h"
+#include "runtime/report.h"
 
 enum { DEFAULT_INTERVAL_MS = 10000, DEFAULT_OUTAGE_MS = 600000 };
 
@@ -29,10 +32,13 @@ struct weir_run {
     bool has_thread;
     atomic_bool cancelled;
     int64_t started_ns;
+    uint64_t memory_limit;
+    bool is_upgraded;
 
     pthread_mutex_t lock;
     pthread_cond_t ended;
     weir_run_stats stats;
+    weir_checkpoint_stats checkpoints;
     bool is_over;
     weir_error outcome;
 };
@@ -101,6 +107,7 @@ static weir_status lend_environment(weir_run *run, weir_error *err) {
     weir_bind_history(&run->bound, is_durable ? run->storage->location : NULL, run->start.replaced_lineage,
                       run->start.rewound);
     run->stats.resumed_from = run->environment.restored_checkpoint;
+    run->is_upgraded = snapshot != NULL && (!run->start.resumed || snapshot->manifest->code_hash != options->code_hash);
     run->stats.restartable = is_durable;
     for (uint32_t i = 0; i < run->bound.job->source_count; i++)
         run->stats.restartable &= !run->bound.job->sources[i]->source.one_shot;
@@ -118,6 +125,7 @@ static weir_status plan_stores(weir_run *run, weir_store_options *store, weir_er
                                   .disk_rate = options->disk_rate};
     /* The heap stops short of being killed. RocksDB leaves half to the page cache, from which it reads. */
     if (store->memory_bytes == 0) store->memory_bytes = weir_allowed_bytes() / 10 * (on_heap ? 9 : 5);
+    run->memory_limit = store->memory_bytes;
     weir_snapshot *snapshot = (weir_snapshot *)run->start.snapshot;
     if (snapshot != NULL) snapshot->local_directory = options->local_dir;
     if (on_heap) return WEIR_OK;
@@ -144,6 +152,10 @@ static weir_status restore(weir_run *run, weir_error *err) {
     return WEIR_OK;
 }
 
+static weir_duration interval_of(const weir_run_options *options) {
+    return options->checkpoint_interval > 0 ? options->checkpoint_interval : DEFAULT_INTERVAL_MS;
+}
+
 static weir_status add_coordinator(weir_run *run, weir_error *err) {
     const weir_run_options *options = run->options;
     weir_coordinator_options coordination = {
@@ -152,7 +164,7 @@ static weir_status add_coordinator(weir_run *run, weir_error *err) {
         .storage = run->storage,
         .requests = &run->requests,
         .first_id = run->start.next_id,
-        .interval = options->checkpoint_interval > 0 ? options->checkpoint_interval : DEFAULT_INTERVAL_MS,
+        .interval = interval_of(options),
         .min_pause = options->checkpoint_min_pause,
         .longest_outage = options->checkpoint_outage > 0 ? options->checkpoint_outage : DEFAULT_OUTAGE_MS,
         .settings = options->io.settings,
@@ -168,6 +180,7 @@ static weir_status add_coordinator(weir_run *run, weir_error *err) {
 static void publish_stats(weir_run *run) {
     weir_checkpoint_stats checkpoints = weir_coordinator_measure(run->coordinator);
     pthread_mutex_lock(&run->lock);
+    run->checkpoints = checkpoints;
     run->stats.checkpoints = checkpoints.completed;
     run->stats.checkpoints_failed = checkpoints.failed;
     run->stats.checkpoint_bytes = checkpoints.total_bytes;
@@ -315,6 +328,44 @@ weir_run_stats weir_run_measure(weir_run *run) {
     stats.state_bytes = seen.totals.store.memory_bytes;
     stats.longest_pause_ns = seen.longest_pause_ns;
     return stats;
+}
+
+static weir_volume volume_of(const char *path) {
+    struct statvfs volume;
+    if (strstr(path, "://") != NULL || statvfs(path, &volume) != 0) return (weir_volume){0};
+    return (weir_volume){(uint64_t)volume.f_blocks * volume.f_frsize, (uint64_t)volume.f_bavail * volume.f_frsize};
+}
+
+bool weir_run_report_take(weir_run *run, weir_duration patience, weir_run_report *report) {
+    weir_reading *operators = report->pipeline.operators;
+    if (operators == NULL) operators = calloc(run->bound.job->node_count, sizeof *operators);
+    if (operators == NULL) return false;
+    weir_pipeline_ask(run->pipeline);
+    int64_t until_ns = weir_monotonic_ns() + patience * 1000000;
+    while (!weir_pipeline_has_answered(run->pipeline, patience * 1000) && weir_monotonic_ns() < until_ns) usleep(500);
+
+    const weir_run_options *options = run->options;
+    *report = (weir_run_report){.plan = run->bound.plan,
+                                .time = weir_clock_now(&run->environment.clock),
+                                .running_ms = (weir_monotonic_ns() - run->started_ns) / 1000000,
+                                .pipeline.operators = operators,
+                                .is_upgraded = run->is_upgraded,
+                                .on_disk = run->local != NULL,
+                                .resident_bytes = weir_resident_bytes(),
+                                .memory_limit = run->memory_limit};
+    weir_pipeline_gather(run->pipeline, &report->pipeline);
+    pthread_mutex_lock(&run->lock);
+    report->checkpoints = run->checkpoints;
+    run->stats.disk_bytes = report->pipeline.disk.bytes;
+    pthread_mutex_unlock(&run->lock);
+    report->recovery_time =
+        report->checkpoints.completed != 0 ? report->checkpoints.last_time : report->time - report->running_ms;
+    if (run->storage != NULL)
+        report->checkpoint_interval = WEIR_MAX(interval_of(options), options->checkpoint_min_pause);
+    if (run->storage != NULL && !options->checkpoints_in_memory)
+        report->checkpoint_volume = volume_of(run->storage->location);
+    if (run->local != NULL) report->state_volume = volume_of(weir_local_dir_path(run->local));
+    return true;
 }
 
 weir_status weir_run_look_up(weir_run *run, const char *uid, const char *const *words, size_t count, weir_buf *out,

@@ -52,7 +52,8 @@ typedef struct weir_run_stats {
     uint64_t records_written;
     uint64_t records_rejected;
     uint64_t keys;
-    uint64_t state_bytes;
+    uint64_t state_bytes; /* In memory. */
+    uint64_t disk_bytes;  /* Of RocksDB, as of the last report. */
     uint64_t checkpoints; /* Completed in this run. */
     uint64_t checkpoints_failed;
     uint64_t last_checkpoint_id;

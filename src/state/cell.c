@@ -28,6 +28,7 @@ bool weir_cell_clear(weir_part *part) {
 
 bool weir_cell_expire(weir_part *part, weir_time cutoff, weir_time *oldest) {
     weir_time stamp = weir_cell_get(part).stamp;
+    part->expired += stamp <= cutoff;
     if (stamp <= cutoff) return weir_cell_clear(part);
     *oldest = stamp;
     return true;
@@ -48,6 +49,7 @@ static bool load(weir_part *part, void *value) {
     weir_item item = weir_cell_get(part);
     if (item.stamp <= weir_part_cutoff(part)) {
         bool visible = part->return_expired && weir_part_decode(part, item.value, value);
+        part->expired++;
         return weir_cell_clear(part) && visible;
     }
     return weir_part_decode(part, item.value, value) && (!part->refresh_on_read || renew(part, item.stamp));

@@ -174,7 +174,9 @@ weir_time weir_list_oldest(const weir_part *part) {
 }
 
 bool weir_list_expire(weir_part *part, weir_time cutoff, size_t *budget, weir_time *oldest) {
+    uint64_t dropped = part->dropped;
     if (header_of(part)->head <= cutoff && !drop_front(part, cutoff, 0, budget)) return false;
+    part->expired += part->dropped - dropped;
     if (weir_part_present(part)) *oldest = header_of(part)->head;
     return true;
 }

@@ -39,6 +39,7 @@ static inline bool read_entry(weir_part *part, weir_spot spot, void *value) {
     weir_item item = weir_spot_item(part, spot);
     if (WEIR_UNLIKELY(item.stamp <= weir_part_cutoff(part))) {
         bool visible = part->return_expired && weir_part_decode(part, item.value, value);
+        part->expired++;
         return weir_tree_remove(part, item.key) && visible;
     }
     if (!weir_part_decode(part, item.value, value)) return false;

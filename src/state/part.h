@@ -43,6 +43,7 @@ typedef struct weir_part {
     size_t first_room;  /* For a new list, once weir_list_keep_last has shown how long they grow. */
     uint64_t edits;     /* Tells cursors that their place may have moved. */
     uint64_t dropped;   /* Elements taken from the front of lists. */
+    uint64_t expired;   /* Entries that their TTL has removed. */
     uint64_t saved_for; /* The record for which the undo log has its slot. */
 } weir_part;
 
@@ -77,6 +78,9 @@ struct weir_states {
     weir_buf page_key;
     uint32_t blob_offsets[WEIR_SLOTS_MAX];
     uint32_t blob_count;
+    uint64_t slot_keys[WEIR_SLOTS_MAX]; /* How many keys have each slot in use. */
+    uint64_t keys_created;
+    bool has_uncounted_keys; /* They were restored to disk, unread. */
 
     /* Operator state is the one row of a private table. */
     weir_store *instance_store;

@@ -3,6 +3,7 @@
 #ifndef WEIR_STATE_STATES_H
 #define WEIR_STATE_STATES_H
 
+#include "base/measuring.h"
 #include "state/call.h"
 #include "state/table.h"
 
@@ -48,13 +49,20 @@ weir_status weir_states_pin(weir_states *states, const weir_hashed_key *keys, si
 static inline void weir_states_enter(weir_call *call, const weir_hashed_key *key, weir_row *row) {
     call->key = key;
     call->context.row = (uint8_t *)row;
+    if (WEIR_MEASURES && row != NULL) call->slots_before = row->present;
 }
+
+void weir_states_count_slots(weir_states *states, uint32_t before, uint32_t after); /* For weir_states_leave. */
 
 /* Reports the row's change to its table, if `context.changed` says there was one, and clears that flag. */
 static inline void weir_states_leave(weir_call *call) {
     if (!call->context.changed) return;
     call->context.changed = false;
-    weir_table_changed(((weir_states_head *)call->states)->table, (weir_row *)call->context.row);
+    weir_row *row = (weir_row *)call->context.row;
+    weir_table_changed(((weir_states_head *)call->states)->table, row);
+    if (!WEIR_MEASURES || WEIR_LIKELY(row->present == call->slots_before)) return;
+    weir_states_count_slots(call->states, call->slots_before, row->present);
+    call->slots_before = row->present;
 }
 
 /* Direct slots lead to the row, so they are switched off around calls that have no key, such as `open`. */

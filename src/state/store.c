@@ -92,3 +92,7 @@ weir_store_stats weir_store_measure(const weir_store *store) {
     for (size_t i = 0; i < store->tables.count; i++) stats.memory_bytes += weir_table_bytes(store->tables.items[i]);
     return stats;
 }
+
+weir_disk_stats weir_store_measure_disk(const weir_store *store) {
+    return store->ops->measure_disk != NULL ? store->ops->measure_disk(store) : (weir_disk_stats){0};
+}

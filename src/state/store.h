@@ -3,6 +3,7 @@
 #ifndef WEIR_STATE_STORE_H
 #define WEIR_STATE_STORE_H
 
+#include "base/disk_stats.h"
 #include "base/executor.h"
 #include "snapshot/sorted/local_dir.h"
 
@@ -67,5 +68,6 @@ typedef struct weir_store_stats {
 } weir_store_stats;
 
 weir_store_stats weir_store_measure(const weir_store *store);
+weir_disk_stats weir_store_measure_disk(const weir_store *store); /* Slower, as it asks RocksDB. */
 
 #endif

@@ -232,6 +232,7 @@ weir_time weir_tree_oldest(const weir_part *part) {
 bool weir_tree_expire(weir_part *part, weir_time cutoff, size_t *budget, weir_time *oldest) {
     uint64_t removed = 0;
     if (!expire_below(part, weir_root(part), cutoff, budget, &removed) || !settle_root(part, removed)) return false;
+    part->expired += removed;
     if (weir_part_present(part)) *oldest = weir_tree_oldest(part);
     return true;
 }

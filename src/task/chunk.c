@@ -19,6 +19,7 @@ void weir_chunk_return(weir_chunk_pool *pool, weir_chunk *chunk) {
     weir_arena_reset(&chunk->arena);
     chunk->bytes.size = chunk->events.count = chunk->causes.count = chunk->count = chunk->admitted = 0;
     chunk->decoded = false;
+    chunk->read_at_us = 0;
     chunk->next = pool->spare;
     pool->spare = chunk;
 }

@@ -51,6 +51,7 @@ typedef struct weir_chunk {
     uint64_t first_number; /* How many records its source had before it. */
 
     /* The scheduler's. */
+    int64_t read_at_us; /* 0 for one that a checkpoint held back. */
     int owner;
     bool decoded;
     uint32_t users;

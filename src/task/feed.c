@@ -148,7 +148,10 @@ weir_status weir_feed_read(weir_feed *feed, const weir_time *leads, weir_chunk *
         }
         weir_source_instance *instance = tries < feed->count ? choose(feed, leads, now_us) : NULL;
         if (instance == NULL) break;
+        const weir_clock *clock = &feed->workspace.environment->clock;
+        int64_t started_us = weir_clock_steady_us(clock);
         weir_status status = weir_source_instance_read(instance, chunk, now_us, err);
+        instance->op.busy_us += (uint64_t)(weir_clock_steady_us(clock) - started_us);
         if (status != WEIR_OK) return status;
         if (instance->ended && --feed->running[instance->source] == 0 &&
             !weir_vector_push(&instance->news->after, (weir_split_event){WEIR_SOURCE_ENDED, 0, 0}))
@@ -204,6 +207,16 @@ void weir_feed_nudge(weir_feed *feed) {
 void weir_feed_allow(weir_feed *feed, uint32_t source, uint64_t reads) {
     for (size_t i = 0; i < feed->count; i++)
         if (feed->instances[i].source == source) feed->instances[i].reads_allowed = reads;
+}
+
+void weir_feed_add_readings(weir_feed *feed, weir_reading *readings) {
+    for (size_t i = 0; i < feed->count; i++) {
+        weir_operator *op = &feed->instances[i].op;
+        weir_reading own;
+        weir_operator_read(op, 0, &own);
+        own.records_in = own.records_out = 0; /* Stage 0 counts them. */
+        weir_reading_add(&readings[op->node->index], &own);
+    }
 }
 
 weir_context *weir_feed_context(weir_feed *feed, const weir_node *source, uint32_t subtask) {

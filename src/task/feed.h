@@ -4,6 +4,7 @@
 #define WEIR_TASK_FEED_H
 
 #include "task/chunk.h"
+#include "task/metrics/reading.h"
 
 typedef struct weir_feed weir_feed;
 
@@ -41,6 +42,8 @@ void weir_feed_nudge(weir_feed *feed);
 /* Lets each instance of a source be read only `reads` more times. At first there is no limit. */
 void weir_feed_allow(weir_feed *feed, uint32_t source, uint64_t reads);
 
+/* Adds what the instances know to the readings of their nodes. */
+void weir_feed_add_readings(weir_feed *feed, weir_reading *readings);
 /* The context of one instance, for looking at its state. */
 weir_context *weir_feed_context(weir_feed *feed, const weir_node *source, uint32_t subtask);
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "snapshot/compatibility.h"
+#include "task/metrics/watch.h"
 
 weir_status weir_operator_init(weir_operator *op, const weir_node *node, weir_workspace *workspace, uint32_t subtask,
                                uint32_t parallelism, weir_error *err) {
@@ -27,6 +28,8 @@ void weir_operator_destroy(weir_operator *op) {
     weir_states_free(op->call.states);
     weir_buf_destroy(&op->output);
     free(op->sides.items);
+    weir_watch_free(op->watch);
+    free(op->meters);
     free(op->result);
     free(op->data);
 }
@@ -47,7 +50,7 @@ const weir_operator_info *weir_node_saved(const weir_node *node, const weir_envi
     return weir_saved_operator(environment->snapshot->manifest, &node->info);
 }
 
-weir_status weir_operator_restore(weir_operator *op, bool undoable, weir_error *err) {
+static weir_status load(weir_operator *op, bool undoable, weir_error *err) {
     const weir_node *node = op->node;
     const weir_environment *environment = op->workspace->environment;
     weir_status status = weir_operator_give_data(op, node->options.instance, err);
@@ -67,6 +70,13 @@ weir_status weir_operator_restore(weir_operator *op, bool undoable, weir_error *
     status = weir_states_load(states, &restore, err);
     if (status != WEIR_OK || node->options.migrate == NULL) return status;
     return weir_states_migrate(states, saved, node->options.migrate, err);
+}
+
+weir_status weir_operator_restore(weir_operator *op, bool undoable, weir_error *err) {
+    weir_status status = load(op, undoable, err);
+    if (status != WEIR_OK || (op->node->key == NULL && op->node->info.state_count == 0)) return status;
+    op->watch = weir_watch_new(op->call.states, weir_clock_steady_us(&op->workspace->environment->clock));
+    return op->watch != NULL ? WEIR_OK : weir_out_of_memory(err);
 }
 
 weir_status weir_operator_outcome(weir_operator *op, weir_error *err) {

@@ -42,6 +42,14 @@ typedef struct weir_operator {
     uint64_t records_in;
     uint64_t records_out;
 
+    /* For metrics. */
+    uint64_t rejected;
+    uint64_t busy_us;
+    uint64_t pending;
+    bool tells_pending;
+    struct weir_watch *watch; /* Set if it has a key or state. */
+    struct weir_meters *meters;
+
     /* A sink's records wait here until the batch is done. */
     weir_buf output;
     size_t output_mark;

@@ -2,6 +2,7 @@
 #include "task/pipeline.h"
 
 #include "base/error.h"
+#include "task/metrics/gathering.h"
 #include "task/progress.h"
 #include "task/schedule.h"
 
@@ -41,6 +42,8 @@ weir_status weir_pipeline_new(const weir_environment *environment, weir_waker wa
     pipeline->stop_round = UINT64_MAX;
     init_lock(&pipeline->lock);
     init_lock(&pipeline->cut_lock);
+    init_lock(&pipeline->readings_lock);
+    pipeline->latency.metric = &weir_latency_metric;
     pipeline->workers = aligned_alloc(_Alignof(weir_worker), plan->parallelism * sizeof *pipeline->workers);
     if (pipeline->workers != NULL) memset(pipeline->workers, 0, plan->parallelism * sizeof *pipeline->workers);
     weir_status status = pipeline->workers != NULL ? weir_watermarks_new(environment, &pipeline->watermarks, err)
@@ -60,12 +63,16 @@ weir_status weir_pipeline_restore(weir_pipeline *pipeline, uint32_t index, weir_
     worker->cursors =
         calloc(stages + 8, sizeof *worker->cursors); /* The spare keeps workers off each other's cache line. */
     worker->stages = calloc(stages, sizeof *worker->stages);
-    if (worker->cursors == NULL || worker->stages == NULL) return weir_out_of_memory(err);
+    worker->draft = calloc(pipeline->plan->job->node_count, sizeof *worker->draft);
+    worker->readings = calloc(pipeline->plan->job->node_count, sizeof *worker->readings);
+    if (worker->cursors == NULL || worker->stages == NULL || worker->draft == NULL || worker->readings == NULL)
+        return weir_out_of_memory(err);
     weir_status status = weir_task_new(pipeline->environment, index, store, &worker->deferrals, &worker->task, err);
     if (status != WEIR_OK) return status;
     for (uint32_t stage = 1; stage < stages; stage++)
         worker->stages[stage] = weir_task_stage_status(worker->task, stage);
     worker->stats = weir_task_measure(worker->task);
+    weir_pipeline_answer(pipeline, index);
     return WEIR_OK;
 }
 
@@ -113,6 +120,8 @@ void weir_pipeline_free(weir_pipeline *pipeline) {
         weir_task_free(pipeline->workers[i].task);
         free(pipeline->workers[i].cursors);
         free(pipeline->workers[i].stages);
+        free(pipeline->workers[i].draft);
+        free(pipeline->workers[i].readings);
     }
     weir_free_rounds(pipeline);
     weir_feed_free(pipeline->feed);

@@ -106,7 +106,9 @@ static bool is_broadcast(const weir_stage *stage) {
 }
 
 static weir_status handle_failure(weir_stage *stage, weir_error *err) {
-    const weir_node *failed = (stage->failed_in != NULL ? stage->failed_in : stage->head)->node;
+    weir_operator *culprit = stage->failed_in != NULL ? stage->failed_in : stage->head;
+    const weir_node *failed = culprit->node;
+    culprit->rejected += !is_broadcast(stage) || stage->subtask == 0;
     stage->failed_in = NULL;
     stage->head->call.context.failed = false;
     weir_status status = stage->workspace->error.status;

@@ -93,7 +93,11 @@ static weir_slice next_slice(const weir_pipeline *pipeline) {
 }
 
 static void drop_chunk(weir_pipeline *pipeline, weir_chunk *chunk) {
-    if (--chunk->users == 0) weir_chunk_return(&pipeline->pool, chunk);
+    if (--chunk->users != 0) return;
+    if (WEIR_MEASURES && chunk->count != 0 && chunk->read_at_us != 0)
+        weir_meter_record(&pipeline->latency,
+                          (double)(weir_clock_steady_us(&pipeline->environment->clock) - chunk->read_at_us) / 1e6);
+    weir_chunk_return(&pipeline->pool, chunk);
 }
 
 void weir_enqueue(weir_pipeline *pipeline, weir_chunk *chunk) {

@@ -32,6 +32,13 @@ typedef struct weir_worker {
     weir_time tidy_at;
     int64_t kept_up_at_us;
     atomic_bool must_conclude;
+    int64_t blocked_at_us;    /* Since when it has had nothing to do while the sources had no room, or 0. */
+    _Atomic int64_t asked_us; /* For readings, or 0. */
+    weir_reading *draft;
+
+    /* Under `readings_lock`. */
+    weir_reading *readings;
+    weir_disk_stats disk;
 
     /* Under the lock. */
     weir_stage_status *stages;
@@ -55,8 +62,12 @@ struct weir_pipeline {
     pthread_mutex_t cut_lock;
     atomic_bool feed_was_wanted;
     weir_feed *feed;
+    atomic_uint full_reads; /* In a row, up to 2, which means that input is waiting. */
+
+    pthread_mutex_t readings_lock;
 
     pthread_mutex_t lock;
+    weir_meter latency;
     weir_watermarks *watermarks;
     weir_chunk_pool pool;
     weir_chunk *queue;
@@ -89,6 +100,10 @@ struct weir_pipeline {
 
 static inline uint32_t weir_in_flight(const weir_pipeline *pipeline) {
     return (uint32_t)(atomic_load(&pipeline->issued) - pipeline->retired);
+}
+
+static inline bool weir_input_is_waiting(const weir_pipeline *pipeline) {
+    return atomic_load_explicit(&pipeline->full_reads, memory_order_relaxed) == 2;
 }
 
 void weir_wake_workers(weir_pipeline *pipeline, uint32_t except);

@@ -2,6 +2,7 @@
 #include "task/stage.h"
 
 #include "base/error.h"
+#include "task/metrics/watch.h"
 
 enum { RECORDS_AHEAD = 16 };
 
@@ -141,6 +142,8 @@ static weir_status run_some(weir_stage *stage, cursor *at, size_t left, weir_err
         pins ? weir_states_pin(call->states, &at->next->key, sizeof *at->next, count, rows, err) : WEIR_OK;
     if (status != WEIR_OK) return status;
 
+    if (WEIR_MEASURES && at->keyed)
+        weir_watch_entries(stage->head->watch, call->states, at->next, pins ? rows : NULL, count);
     if (pins) weir_states_set_keyed(call->states, true);
     stage->in_keyed_run = pins;
     weir_stage_start_run(stage);

@@ -52,6 +52,7 @@ typedef struct weir_stage {
     bool timers_left; /* Processing-time timers were due that the last round had no room for. */
     uint64_t fired_at_end;
     uint64_t records_at_expiry;
+    uint64_t backpressured_us;
     size_t pace; /* Records between two looks at the clock. */
     int64_t pace_started_us;
 } weir_stage;

@@ -16,6 +16,7 @@ struct weir_task {
     weir_operator *operators; /* By node. A source's decodes its chunks, and heads stage 0. */
     weir_stage *stages;
     const weir_stage *running;
+    int64_t last_run_us;
 
     weir_barrier barrier;
     weir_manifest *share;
@@ -184,9 +185,16 @@ void weir_task_free(weir_task *task) {
 
 /* Rounds */
 
+static int64_t steady_us(const weir_task *task) {
+    return WEIR_MEASURES ? weir_clock_steady_us(&task->workspace.environment->clock) : 0;
+}
+
 weir_status weir_task_decode(weir_task *task, weir_chunk *chunk, weir_error *err) {
     const weir_node *source = task->job->sources[chunk->source];
-    return weir_chunk_decode(chunk, &task->operators[source->index], err);
+    int64_t started_us = steady_us(task);
+    weir_status status = weir_chunk_decode(chunk, &task->operators[source->index], err);
+    task->operators[source->index].busy_us += (uint64_t)(steady_us(task) - started_us);
+    return status;
 }
 
 static void set_receiving(weir_stage *stage, bool receiving) {
@@ -199,7 +207,7 @@ static void stop_round_at(weir_round *round, uint32_t position) {
     }
 }
 
-weir_status weir_task_run(weir_task *task, uint32_t index, weir_round *round, uint32_t *failed_at, weir_error *err) {
+static weir_status run_stage(weir_task *task, uint32_t index, weir_round *round, uint32_t *failed_at, weir_error *err) {
     weir_stage *stage = &task->stages[index];
     stage->runs_started++;
     stage->round = round;
@@ -218,6 +226,14 @@ weir_status weir_task_run(weir_task *task, uint32_t index, weir_round *round, ui
         stop_round_at(round, stage->position);
         weir_stage_flush(stage, &later);
     }
+    return status;
+}
+
+weir_status weir_task_run(weir_task *task, uint32_t index, weir_round *round, uint32_t *failed_at, weir_error *err) {
+    int64_t started_us = steady_us(task);
+    weir_status status = run_stage(task, index, round, failed_at, err);
+    task->last_run_us = steady_us(task) - started_us;
+    task->stages[index].head->busy_us += (uint64_t)task->last_run_us;
     return status;
 }
 
@@ -385,6 +401,31 @@ weir_task_stats weir_task_measure(const weir_task *task) {
             stats.keys += weir_states_key_count(op->call.states);
     }
     return stats;
+}
+
+weir_disk_stats weir_task_measure_disk(const weir_task *task) {
+    return weir_store_measure_disk(task->workspace.store);
+}
+
+void weir_task_read(weir_task *task, weir_reading *readings) {
+    for (uint32_t i = 0; i < task->job->node_count; i++) {
+        weir_operator *op = &task->operators[i];
+        if (op->node == NULL) { /* A host runs it elsewhere. */
+            readings[i].instances = 0;
+            continue;
+        }
+        const weir_stage *stage = &task->stages[op->node->stage];
+        weir_operator_read(op, stage->runs_started, &readings[i]);
+        readings[i].backpressured_us = stage->backpressured_us;
+    }
+}
+
+void weir_task_note_backpressure(weir_task *task, uint32_t stage, int64_t taken_us) {
+    for (uint32_t i = 0; i < stage; i++) task->stages[i].backpressured_us += (uint64_t)taken_us;
+}
+
+int64_t weir_task_last_run_us(const weir_task *task) {
+    return task->last_run_us;
 }
 
 const weir_operator *weir_task_operator(const weir_task *task, const weir_node *node) {

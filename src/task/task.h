@@ -3,6 +3,7 @@
 #ifndef WEIR_TASK_TASK_H
 #define WEIR_TASK_TASK_H
 
+#include "task/metrics/reading.h"
 #include "task/round.h"
 
 typedef struct weir_task weir_task;
@@ -74,6 +75,12 @@ typedef struct weir_task_stats {
 } weir_task_stats;
 
 weir_task_stats weir_task_measure(const weir_task *task);
+weir_disk_stats weir_task_measure_disk(const weir_task *task);
+/* Fills a reading for each node. See weir_operator_read. */
+void weir_task_read(weir_task *task, weir_reading *readings);
+/* The stages before `stage` had input waiting for this long, while later ones kept them from it. */
+void weir_task_note_backpressure(weir_task *task, uint32_t stage, int64_t taken_us);
+int64_t weir_task_last_run_us(const weir_task *task); /* How long weir_task_run took. */
 const weir_operator *weir_task_operator(const weir_task *task, const weir_node *node);
 
 /* Appends where a chunk's record came from, and its text. */

@@ -298,6 +298,22 @@ bool weir_watermarks_idle(const weir_watermarks *watermarks, uint32_t timeline) 
     return !seen.all_ended && !seen.any_counts;
 }
 
+weir_source_time weir_watermarks_source_time(const weir_watermarks *watermarks, uint32_t source) {
+    const track *own = &watermarks->tracks[source];
+    survey seen = look_at(watermarks, UINT64_C(1) << source, NULL);
+    weir_source_time time = {.watermark = seen.any_counts ? seen.least : seen.most,
+                             .foremost = WEIR_TIME_MIN,
+                             .highest = WEIR_TIME_MIN,
+                             .counts = seen.any_counts && !own->holds};
+    for (const split *part = own->splits.items; part < own->splits.items + own->splits.count; part++) {
+        time.foremost = weir_int64_max(time.foremost, watermark_of(own, part));
+        time.highest = weir_int64_max(time.highest, part->highest);
+        time.splits += part->active;
+        if (part->active && !part->idle && watermark_of(own, part) == seen.least) time.hindmost_split = part->id;
+    }
+    return time;
+}
+
 bool weir_watermarks_time_ended(const weir_watermarks *watermarks) {
     for (uint32_t i = 0; i < watermarks->plan->timeline_count; i++)
         if (watermarks->timelines[i].target == WEIR_TIME_MAX) return true;

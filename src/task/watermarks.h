@@ -30,6 +30,17 @@ void weir_watermarks_settle(weir_watermarks *watermarks);
 weir_time weir_watermarks_lead(const weir_watermarks *watermarks, uint32_t source);
 /* All the timeline's splits are idle. */
 bool weir_watermarks_idle(const weir_watermarks *watermarks, uint32_t timeline);
+
+typedef struct weir_source_time {
+    weir_time watermark; /* The least of its splits that count. */
+    weir_time foremost;  /* The greatest of any split. */
+    weir_time highest;   /* Timestamp. */
+    uint64_t hindmost_split;
+    uint32_t splits;
+    bool counts; /* It is neither idle nor at its end. */
+} weir_source_time;
+
+weir_source_time weir_watermarks_source_time(const weir_watermarks *watermarks, uint32_t source);
 bool weir_watermarks_time_ended(const weir_watermarks *watermarks);
 /* For a record that reaches `node` after that. */
 weir_status weir_refuse_after_end(const weir_node *node, weir_error *err);

@@ -2,6 +2,7 @@
 #include <weir/arithmetic.h>
 
 #include "base/error.h"
+#include "task/metrics/gathering.h"
 #include "task/schedule.h"
 
 /* While records flow, a slice of a snapshot or of expiry is followed by at least this long for them. */
@@ -64,6 +65,8 @@ static weir_status run_stage(weir_pipeline *pipeline, uint32_t index, uint32_t s
             fail_at(pipeline, number, position, err);
         else if (status != WEIR_OK)
             return status;
+        if (weir_input_is_waiting(pipeline))
+            weir_task_note_backpressure(worker->task, stage, weir_task_last_run_us(worker->task));
         report(pipeline, worker, stage);
         worker->tidy_at = WEIR_TIME_MIN;
         if (atomic_fetch_sub(&slot->producers[stage], 1) == 1 && pipeline->plan->stages[stage].sends)
@@ -206,12 +209,27 @@ static weir_status step(weir_pipeline *pipeline, uint32_t index, bool *worked, w
     return status;
 }
 
+/* A worker that rests while input waits is held up by another worker, or by a sink. */
+static void note_rest(weir_pipeline *pipeline, weir_worker *worker, bool rests) {
+    bool is_blocked = rests && weir_input_is_waiting(pipeline);
+    if (!is_blocked && worker->blocked_at_us == 0) return;
+    int64_t now_us = weir_clock_steady_us(&pipeline->environment->clock);
+    if (worker->blocked_at_us != 0) weir_task_note_backpressure(worker->task, 1, now_us - worker->blocked_at_us);
+    worker->blocked_at_us = is_blocked ? now_us : 0;
+}
+
 bool weir_pipeline_step(weir_pipeline *pipeline, uint32_t worker, weir_rest *rest) {
     *rest = (weir_rest){.until_us = INT64_MAX};
     if (atomic_load(&pipeline->stop_round) == 0) return false;
     bool worked = false;
     weir_error err;
-    if (step(pipeline, worker, &worked, rest, &err) == WEIR_OK) return worked;
+    weir_worker *self = &pipeline->workers[worker];
+    note_rest(pipeline, self, false);
+    if (atomic_load(&self->asked_us) != 0) weir_pipeline_answer(pipeline, worker);
+    if (step(pipeline, worker, &worked, rest, &err) == WEIR_OK) {
+        note_rest(pipeline, self, !worked);
+        return worked;
+    }
     weir_pipeline_fail(pipeline, &err);
     *rest = (weir_rest){.until_us = INT64_MAX};
     return false;

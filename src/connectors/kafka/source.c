@@ -1,7 +1,9 @@
 /* source.c: reads a topic. Each partition is a split, and each chunk holds a run of one partition's messages.
  * Partitions are assigned by number, and the group only receives offsets: the checkpoint alone says where to go on. */
 #include <inttypes.h>
+#include <weir/metrics.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/units.h"
 #include "connectors/hook.h"
@@ -11,6 +13,7 @@
 
 enum {
     CHUNK_BYTES = 128 << 10,
+    PENDING_NS = 250000000,
     BATCH_MESSAGES = 512,
     /* Each is well below what librdkafka fetches ahead. */
     ROUSE_MESSAGES = 8192,
@@ -35,6 +38,7 @@ WEIR_INSTANCE(
         weir_buf headers;
         size_t messages_since_rousing;
         size_t bytes_since_rousing;
+        int64_t told_pending_ns;
 
         rd_kafka_resp_err_t commit_error;
         rd_kafka_resp_err_t told_commit_error;
@@ -191,6 +195,25 @@ static void take(weir_context *ctx, const weir_topic_input *input, reading_insta
     self->unfinished--;
 }
 
+/* By the ends that the last fetches gave, which costs no request. */
+static void tell_pending(weir_context *ctx, reading_instance *self) {
+    int64_t now_ns = weir_monotonic_ns();
+    if (now_ns - self->told_pending_ns < PENDING_NS) return;
+    self->told_pending_ns = now_ns;
+    uint64_t pending = 0;
+    for (size_t i = 0; i < self->partitions.own.count; i++) {
+        const weir_partition *partition = &self->partitions.own.items[i];
+        int64_t first, end;
+        if (rd_kafka_get_watermark_offsets(self->client.handle, self->client.topic->name,
+                                           weir_partition_id(&self->partitions, i), &first,
+                                           &end) != RD_KAFKA_RESP_ERR_NO_ERROR)
+            continue;
+        int64_t next = partition->next >= 0 ? partition->next : WEIR_MAX(first, 0);
+        if (WEIR_MIN(end, partition->end) > next) pending += (uint64_t)(WEIR_MIN(end, partition->end) - next);
+    }
+    weir_set_pending(ctx, pending);
+}
+
 static weir_poll cut(weir_context *ctx, weir_buf *chunk) {
     const weir_topic_input *input = weir_config(ctx);
     reading_instance *self = weir_instance(ctx, reading);
@@ -207,6 +230,7 @@ static weir_poll cut(weir_context *ctx, weir_buf *chunk) {
             judge_error(ctx, self, message);
         rd_kafka_message_destroy(self->batch[self->batch_used++]);
     }
+    tell_pending(ctx, self);
     self->bytes_since_rousing += chunk->size;
     if (self->messages_since_rousing >= ROUSE_MESSAGES || self->bytes_since_rousing >= ROUSE_BYTES) {
         self->messages_since_rousing = self->bytes_since_rousing = 0;

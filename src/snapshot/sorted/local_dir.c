@@ -145,6 +145,10 @@ void weir_local_dir_free(weir_local_dir *local, bool keeps_files) {
     free(local);
 }
 
+const char *weir_local_dir_path(const weir_local_dir *local) {
+    return local->path;
+}
+
 weir_local_path weir_local_dir_fresh_path(weir_local_dir *local) {
     weir_local_path path;
     (void)snprintf(path.text, sizeof path.text, "%s/%" PRIu64, local->path, (uint64_t)++local->paths);

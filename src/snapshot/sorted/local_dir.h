@@ -21,6 +21,7 @@ weir_status weir_local_dir_open(const char *parent, const char *identity, const 
 /* Accepts NULL. Removes the directory, unless `keeps_files` and a later run could find it. */
 void weir_local_dir_free(weir_local_dir *local, bool keeps_files);
 
+const char *weir_local_dir_path(const weir_local_dir *local);
 /* A path in it that nothing has yet. */
 weir_local_path weir_local_dir_fresh_path(weir_local_dir *local);
 /* Where the link to a checkpoint's file is, if there is one. */

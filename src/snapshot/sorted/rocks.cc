@@ -3,6 +3,7 @@
 #include <rocksdb/compaction_filter.h>
 #include <rocksdb/db.h>
 #include <rocksdb/sst_file_writer.h>
+#include <rocksdb/statistics.h>
 #include <unistd.h>
 
 #include "snapshot/sorted/tuning.hh"
@@ -62,6 +63,8 @@ struct weir_rocks {
     Options options;
     std::unique_ptr<DB> db;
     uint64_t families = 0;
+    std::atomic<uint64_t> written_bytes{0};
+    std::atomic<uint64_t> stalled_us{0};
     std::vector<std::unique_ptr<ForeignKeys>> filters; // A dropped family's compaction may still be running.
     std::string key_bytes;
     std::vector<Slice> keys;
@@ -103,6 +106,8 @@ static Status open_database(weir_rocks &rocks) {
     if (rocks.db != nullptr) return Status::OK();
     rocks.environment = weir::scratch_environment();
     rocks.options = weir::tuned_options(rocks.wanted, rocks.environment.get());
+    rocks.options.statistics = CreateDBStatistics();
+    rocks.options.statistics->set_stats_level(StatsLevel::kExceptHistogramOrTimers);
     DB *db = nullptr;
     Status status = DB::Open(rocks.options, rocks.directory, &db);
     rocks.db.reset(db);
@@ -113,6 +118,20 @@ static Status open_database(weir_rocks &rocks) {
 void weir_rocks_close(weir_rocks *rocks) {
     if (rocks != nullptr) rocks->db.reset();
     delete rocks;
+}
+
+weir_disk_stats weir_rocks_measure(weir_rocks *rocks) {
+    if (rocks->db == nullptr) return {};
+    const Statistics &counts = *rocks->options.statistics;
+    weir_disk_stats stats{};
+    rocks->db->GetAggregatedIntProperty(DB::Properties::kTotalSstFilesSize, &stats.bytes);
+    stats.written_bytes = rocks->written_bytes;
+    stats.compacted_bytes = counts.getTickerCount(COMPACT_WRITE_BYTES);
+    stats.lookups = counts.getTickerCount(NUMBER_MULTIGET_KEYS_READ) + counts.getTickerCount(NUMBER_KEYS_READ);
+    stats.cache_hits = counts.getTickerCount(BLOCK_CACHE_HIT);
+    stats.cache_misses = counts.getTickerCount(BLOCK_CACHE_MISS);
+    stats.stalled_us = rocks->stalled_us + counts.getTickerCount(STALL_MICROS);
+    return stats;
 }
 
 weir_status weir_family_new(weir_rocks *rocks, uint32_t first_group, uint32_t end_group, const weir_rocks_file *files,
@@ -223,6 +242,7 @@ weir_status weir_family_write(weir_family *family, const weir_rocks_entry *entri
             status = start_file(*family);
         } else if (family->is_bulk && family->writer->FileSize() >= family->rocks->options.target_file_size_base) {
             status = family->writer->Finish();
+            family->rocks->written_bytes += family->writer->FileSize();
             if (status.ok()) status = start_file(*family);
         }
         std::string key;
@@ -251,7 +271,8 @@ weir_status weir_family_commit(weir_family *family, weir_error *err) {
     weir_status status = guarded(err, [&] {
         Status finished = family->writer->Finish();
         if (!finished.ok()) return finished;
-        while (is_behind(family)) usleep(1000);
+        family->rocks->written_bytes += family->writer->FileSize();
+        for (; is_behind(family); family->rocks->stalled_us += 1000) usleep(1000);
         IngestExternalFileOptions options;
         options.move_files = true;
         options.write_global_seqno = false;

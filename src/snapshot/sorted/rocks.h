@@ -7,6 +7,8 @@
 
 #include <weir/error.h>
 
+#include "base/disk_stats.h"
+
 typedef struct weir_rocks weir_rocks;
 typedef struct weir_family weir_family; /* A column family, for a range of key groups. */
 typedef struct weir_rocks_cursor weir_rocks_cursor;
@@ -43,6 +45,7 @@ typedef struct weir_rocks_options {
 
 weir_status weir_rocks_open(const weir_rocks_options *options, weir_rocks **out, weir_error *err);
 void weir_rocks_close(weir_rocks *rocks); /* Accepts NULL. After its families are freed. Leaves the directory. */
+weir_disk_stats weir_rocks_measure(weir_rocks *rocks);
 
 /* Starts with hard links to `files`. Keys of other groups are never read, and compaction drops them. It does not
  * compact until weir_family_start. */

@@ -97,6 +97,7 @@ typedef struct weir_backend_ops {
     weir_status (*snapshot_begin)(weir_store *store, const weir_snapshot_request *request, weir_error *err);
     weir_status (*snapshot_step)(weir_store *store, weir_manifest *share, weir_progress *progress, weir_error *err);
     void (*snapshot_end)(weir_store *store, bool completed);
+    weir_disk_stats (*measure_disk)(const weir_store *store); /* May be NULL. */
     void (*close)(weir_store *store);
 } weir_backend_ops;
 

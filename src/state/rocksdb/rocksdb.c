@@ -146,6 +146,10 @@ static void detach(weir_table *table) {
     weir_shards_detach(table);
 }
 
+static weir_disk_stats measure_disk(const weir_store *store) {
+    return weir_rocks_measure(((const backend *)store->backend)->rocks);
+}
+
 static void close_backend(weir_store *store) {
     backend *self = store->backend;
     weir_rocks_close(self->rocks);
@@ -168,6 +172,7 @@ weir_status weir_rocksdb_open(weir_store *store, weir_error *err) {
         .snapshot_begin = snapshot_begin,
         .snapshot_step = snapshot_step,
         .snapshot_end = snapshot_end,
+        .measure_disk = measure_disk,
         .close = close_backend,
     };
     const weir_store_options *options = &store->options;
