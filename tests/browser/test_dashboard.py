@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 
 import pytest
+from monitoring import Watched
 
 from driver import Weir, wait_until
-from monitoring import Watched
 
 TROUBLED = Path(__file__).parent / "troubled.c"
 HOT_KEY = "<img src=x onerror=\"document.title='run'\">"

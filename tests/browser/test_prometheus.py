@@ -6,9 +6,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from monitoring import Shop
 
 from driver import ROOT
-from monitoring import Shop
 from servers import cached
 
 RULES = ROOT / "deploy/alerts.yml"

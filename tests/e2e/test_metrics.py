@@ -8,9 +8,9 @@ import threading
 import time
 
 import pytest
+from monitoring import FORGET, HANG, REJECT, Shop, Watched
 
 from driver import example
-from monitoring import FORGET, HANG, REJECT, Shop, Watched
 
 
 def some_sales(count, seed, prefix="u"):
@@ -74,7 +74,9 @@ def test_the_figures_are_the_true_ones_also_after_a_restore_at_another_paralleli
     assert (metrics("job_item_number_count"), metrics("job_item_number_sum")) == (len(sold), sum(sold))
     metrics = shop.when(lambda m: m("checkpoints_completed_total") >= metrics("checkpoints_completed_total") + 2)
     assert metrics("checkpoint_size_bytes") > 0 and metrics("checkpoints_failed_total") == 0
-    assert (metrics("rocksdb_disk_bytes") or 0) > 0 if backend == "rocksdb" else not metrics.series("rocksdb_disk_bytes")
+    assert (
+        (metrics("rocksdb_disk_bytes") or 0) > 0 if backend == "rocksdb" else not metrics.series("rocksdb_disk_bytes")
+    )
     shop.running.kill()
 
     shop = Shop(weir, "-p", 3, "--state-backend", backend)
