@@ -80,7 +80,7 @@ struct weir_node {
     const weir_function *functions[2]; /* Of an operator, by input. */
     const weir_key_selector *key;      /* Of a keyed operator. */
     const weir_combiner *combiner;
-    const weir_function *after_failed_timer; /* Tidies up once a timer has been rejected and undone. */
+    bool tidies_after_failure; /* A timer that was rejected and undone is called again, with no collector. */
     weir_source source;
     const weir_field_path *timestamp; /* Of a source with event time. */
     weir_sink sink;

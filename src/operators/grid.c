@@ -33,6 +33,6 @@ weir_span weir_first_window(weir_grid *grid, weir_time time) {
 weir_span weir_slice_at(weir_grid *grid, weir_time time) {
     weir_span slice = weir_last_window(grid, time);
     if (grid->size == grid->slide) return slice;
-    weir_time cut = slice.start + grid->size % grid->slide;
+    weir_time cut = slice.start + grid->cut;
     return time < cut ? (weir_span){slice.start, cut} : (weir_span){cut, slice.start + grid->slide};
 }

@@ -15,6 +15,7 @@ typedef struct weir_grid {
     weir_duration size; /* Equal to `slide` for calendar days, but of no other meaning there. */
     weir_duration slide;
     weir_duration offset;
+    weir_duration cut; /* From a window's start to the next end of one: `size` modulo `slide`. */
     bool is_calendar;
     weir_zone zone;
     weir_span latest; /* From one start to the next, as last looked up. So each thread needs its own copy. */

@@ -20,7 +20,7 @@ typedef struct joiner {
     weir_join_options options;
     weir_state sides[2];
     weir_state progress;
-    weir_function on_record[2], on_timer, on_failed_timer;
+    weir_function on_record[2], on_timer;
 } joiner;
 
 /* The times that a partner may have. */
@@ -52,6 +52,13 @@ static void keep(const joiner *join, weir_context *ctx, int side, const void *va
     weir_value_store(ctx, &join->progress, join->progress.hint, sizeof progress, &progress);
 }
 
+/* False if there are no records at all, which is common and quick to see. */
+static bool seek_from(weir_context *ctx, const weir_state *records, weir_time time, weir_cursor *cursor) {
+    if (weir_is_empty(ctx, records)) return false;
+    *cursor = weir_state_seek(ctx, records, false, &(weir_arrival){time, 0});
+    return true;
+}
+
 static void on_left(weir_context *ctx, const void *record, void *out) {
     const joiner *join = weir_config(ctx);
     const weir_state *rights = &join->sides[RIGHT];
@@ -60,8 +67,9 @@ static void on_left(weir_context *ctx, const void *record, void *out) {
     void *right = weir_scratch(ctx, rights->type->size);
     if (ctx->failed) return;
     left->partners = 0;
-    weir_cursor cursor = weir_state_seek(ctx, rights, false, &(weir_arrival){reach.start, 0});
-    for (weir_arrival key; weir_state_next(ctx, rights, &cursor, &key, right) && key.time <= reach.end;
+    weir_cursor cursor;
+    bool may_match = seek_from(ctx, rights, reach.start, &cursor);
+    for (weir_arrival key; may_match && weir_state_next(ctx, rights, &cursor, &key, right) && key.time <= reach.end;
          left->partners++)
         emit_pair(join, ctx, record, right, key.time, out);
     if (reach.end > weir_watermark(ctx)) {
@@ -78,8 +86,9 @@ static void on_right(weir_context *ctx, const void *record, void *out) {
     weir_span reach = reach_of(join, RIGHT, weir_timestamp(ctx));
     kept_left *left = weir_scratch(ctx, lefts->type->size);
     if (left == NULL) return;
-    weir_cursor cursor = weir_state_seek(ctx, lefts, false, &(weir_arrival){reach.start, 0});
-    for (weir_arrival key; weir_state_next(ctx, lefts, &cursor, &key, left) && key.time <= reach.end;) {
+    weir_cursor cursor;
+    bool may_match = seek_from(ctx, lefts, reach.start, &cursor);
+    for (weir_arrival key; may_match && weir_state_next(ctx, lefts, &cursor, &key, left) && key.time <= reach.end;) {
         emit_pair(join, ctx, left->record, record, key.time, out);
         if (left->partners++ == 0) weir_state_put(ctx, lefts, left, &key);
     }
@@ -91,6 +100,7 @@ static void on_right(weir_context *ctx, const void *record, void *out) {
 static bool sweep_side(const joiner *join, weir_context *ctx, int side, weir_time due, weir_collector *out,
                        weir_time *next) {
     const weir_state *records = &join->sides[side];
+    if (weir_is_empty(ctx, records)) return false;
     kept_left *left = side == LEFT && join->options.keep_unmatched ? weir_scratch(ctx, records->type->size) : NULL;
     weir_cursor cursor = {0};
     bool has_emitted = false;
@@ -119,10 +129,6 @@ static void sweep(weir_context *ctx, const void *due, void *out) {
     } else {
         weir_clear(ctx, &join->progress);
     }
-}
-
-static void sweep_silently(weir_context *ctx, const void *due, WEIR_UNUSED void *out) {
-    sweep(ctx, due, NULL);
 }
 
 static bool check(weir_job *job, const weir_stream *left, const weir_stream *right, const weir_join_options *options) {
@@ -167,7 +173,7 @@ weir_stream *weir_stream_interval_join(weir_keyed *left, weir_keyed *right, cons
             {{.shape = WEIR_SHAPE_PROCESS, .name = pair->name, .in = pair->in, .out = pair->out, .call = on_left},
              {.shape = WEIR_SHAPE_PROCESS, .name = pair->name, .in = pair->second, .out = pair->out, .call = on_right}},
         .on_timer = {.shape = WEIR_SHAPE_TIMER, .name = pair->name, .out = pair->out, .call = sweep},
-        .on_failed_timer = {.call = sweep_silently},
+
     };
     weir_stream *pairs = weir_stream_connect(
         left, &join->on_record[LEFT], right,
@@ -180,6 +186,6 @@ weir_stream *weir_stream_interval_join(weir_keyed *left, weir_keyed *right, cons
                                  .late_second = options->late_right,
                                  .config = join,
                                  .site = options->site});
-    if (pairs != NULL) pairs->outlets[0].node->after_failed_timer = &join->on_failed_timer;
+    if (pairs != NULL) pairs->outlets[0].node->tidies_after_failure = true;
     return pairs;
 }

@@ -8,66 +8,69 @@ static weir_time discard_time(const weir_windower *windower, weir_span last_wind
     return weir_window_due(windower, last_window.end) + windower->options.lateness;
 }
 
-static void fire(weir_window_instance *self, weir_context *ctx, weir_span window, weir_collector *out) {
+static void fire(weir_window_instance *self, const weir_key_parts *parts, weir_span window, weir_collector *out) {
     const weir_windower *windower = self->windower;
+    weir_context *ctx = parts->ctx;
     void *contents = weir_window_room(self, 0), *part = weir_window_room(self, 1);
     if (self->grid.size <= self->grid.slide) {
-        if (weir_state_find(ctx, &windower->parts, contents, &window.start))
-            weir_window_emit(windower, ctx, window, contents, out);
+        contents = weir_parts_find(parts, window.start, contents);
+        if (contents != NULL) weir_window_emit(windower, ctx, window, contents, out);
         return;
     }
-    weir_cursor cursor = weir_state_seek(ctx, &windower->parts, false, &window.start);
+    weir_parts_walk walk;
+    weir_parts_walk_from(&walk, window.start, false);
     weir_time start;
-    if (!weir_state_next(ctx, &windower->parts, &cursor, &start, contents) || start >= window.end) return;
-    while (weir_state_next(ctx, &windower->parts, &cursor, &start, part) && start < window.end)
+    if (!weir_parts_next(parts, &walk, &start, contents) || start >= window.end) return;
+    while (weir_parts_next(parts, &walk, &start, part) && start < window.end)
         windower->merge(windower, ctx, part, contents);
     weir_window_emit(windower, ctx, window, contents, out);
 }
 
 /* Drops the slices whose last window is over by `due`, and sets the timers that the rest need. */
-static void move_on(weir_window_instance *self, weir_context *ctx, weir_time due) {
+static void move_on(weir_window_instance *self, weir_key_parts *parts, weir_time due) {
     const weir_windower *windower = self->windower;
-    weir_cursor cursor = {0};
+    weir_context *ctx = parts->ctx;
+    weir_parts_walk walk;
+    weir_parts_walk_from(&walk, WEIR_TIME_MIN, false);
     weir_time start, discard_at;
     for (;;) {
-        if (!weir_state_next(ctx, &windower->parts, &cursor, &start, NULL)) return;
+        if (!weir_parts_next(parts, &walk, &start, NULL)) return;
         discard_at = discard_time(windower, weir_last_window(&self->grid, start));
         if (discard_at > due) break;
-        weir_state_remove(ctx, &windower->parts, &start);
+        weir_parts_remove(parts, start);
         if (windower->keeps_records) weir_window_drop_records(windower, ctx, weir_slice_at(&self->grid, start));
     }
     weir_span next = weir_first_window(&self->grid, due + windower->in_event_time);
     if (windower->options.lateness != 0) weir_window_arm(windower, ctx, discard_at);
     if (start < next.start) {
-        cursor = weir_state_seek(ctx, &windower->parts, false, &next.start);
-        if (!weir_state_next(ctx, &windower->parts, &cursor, &start, NULL)) return;
+        weir_parts_walk_from(&walk, next.start, false);
+        if (!weir_parts_next(parts, &walk, &start, NULL)) return;
     }
     weir_window_arm(windower, ctx,
                     weir_window_due(windower, weir_max(next.end, weir_first_window(&self->grid, start).end)));
 }
 
-static void close_at(weir_window_instance *self, weir_context *ctx, weir_time due, weir_collector *out) {
+/* With no `out`, it only moves on. Returns whether any slice is left. */
+static bool close_at(weir_window_instance *self, weir_context *ctx, weir_time due, weir_collector *out) {
+    weir_key_parts parts = weir_window_parts(self, ctx);
     weir_time end = due + self->windower->in_event_time;
     weir_span window = weir_first_window(&self->grid, end - 1);
-    if (window.end == end) fire(self, ctx, window, out);
-    move_on(self, ctx, due);
+    if (window.end == end && out != NULL) fire(self, &parts, window, out);
+    move_on(self, &parts, due);
+    return parts.has_any;
 }
 
 static void on_timer(weir_context *ctx, const void *due, void *out) {
     close_at(weir_window_instance_of(ctx), ctx, *(const weir_time *)due, out);
 }
 
-static void on_failed_timer(weir_context *ctx, const void *due, WEIR_UNUSED void *out) {
-    move_on(weir_window_instance_of(ctx), ctx, *(const weir_time *)due);
-}
-
 /* Fires again those of the record's windows that have fired and are still kept. Returns the first that has not fired.
  */
-static weir_span fire_again(weir_window_instance *self, weir_context *ctx, weir_time time, weir_time progress,
+static weir_span fire_again(weir_window_instance *self, const weir_key_parts *parts, weir_time time, weir_time progress,
                             weir_collector *out) {
     weir_span window = weir_first_window(&self->grid, weir_max(time, progress + 1 - self->windower->options.lateness));
     for (; window.start <= time && window.end - 1 <= progress; window = weir_first_window(&self->grid, window.end))
-        fire(self, ctx, window, out);
+        fire(self, parts, window, out);
     return window;
 }
 
@@ -83,17 +86,19 @@ static void add_at(weir_window_instance *self, weir_context *ctx, weir_time time
         return;
     }
     weir_time slice = self->grid.size == self->grid.slide ? last.start : weir_slice_at(&self->grid, time).start;
-    void *contents = weir_window_room(self, 0);
-    bool is_new = !weir_state_find(ctx, &windower->parts, contents, &slice);
+    weir_key_parts parts = weir_window_parts(self, ctx);
+    void *contents = weir_parts_find(&parts, slice, weir_window_room(self, 0));
+    bool is_new = contents == NULL;
+    if (is_new) contents = weir_window_room(self, 0);
     if (!is_combined)
         weir_window_add(windower, ctx, addition, time, contents, is_new);
     else if (!is_new)
         windower->merge(windower, ctx, addition, contents);
-    weir_state_put(ctx, &windower->parts, is_combined && is_new ? addition : contents, &slice);
+    weir_parts_put(&parts, slice, is_combined && is_new ? addition : contents);
     if (!is_new && time > progress) return;
 
     weir_span unfired =
-        time > progress ? weir_first_window(&self->grid, time) : fire_again(self, ctx, time, progress, out);
+        time > progress ? weir_first_window(&self->grid, time) : fire_again(self, &parts, time, progress, out);
     if (is_new)
         weir_window_arm(windower, ctx,
                         unfired.start <= time ? weir_window_due(windower, unfired.end) : discard_time(windower, last));
@@ -118,9 +123,7 @@ static void on_counted_record(weir_context *ctx, const void *record, void *out) 
     weir_state_get(ctx, &windower->seen, &seen);
     add_at(self, ctx, seen++, record, false, out);
     weir_state_set(ctx, &windower->seen, &seen);
-    if (seen % self->grid.slide != 0) return;
-    close_at(self, ctx, seen, out);
-    if (weir_is_empty(ctx, &windower->parts)) weir_clear(ctx, &windower->seen);
+    if (seen % self->grid.slide == 0 && !close_at(self, ctx, seen, out)) weir_clear(ctx, &windower->seen);
 }
 
 /* Combining */
@@ -143,6 +146,6 @@ void weir_use_slices(weir_windower *windower) {
     windower->on_record.call = windower->options.records != 0 ? on_counted_record : on_record;
     windower->on_combined.call = on_combined;
     windower->on_timer.call = on_timer;
-    windower->on_failed_timer.call = on_failed_timer;
+
     windower->combiner = (weir_combiner){windower, windower->contents, combinable_with, combine};
 }

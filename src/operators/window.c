@@ -40,6 +40,7 @@ static bool lay_grid(weir_job *job, weir_windower *windower) {
     grid->slide = options->every != 0 ? options->every : grid->size;
     /* Count windows end, rather than start, on a multiple of their step. */
     grid->offset = options->records != 0 ? -grid->size : options->offset;
+    grid->cut = grid->size % grid->slide;
     grid->offset -= weir_floor_divide(grid->offset, grid->slide) * grid->slide;
     job->uses_calendar |= grid->is_calendar && windower->in_event_time;
     if (!grid->is_calendar || weir_zone_load(options->calendar_days, &grid->zone)) return true;
@@ -69,22 +70,32 @@ static const char *name_state(weir_job *job, const weir_windower *windower) {
     return kept;
 }
 
-static const weir_type *session_type(weir_job *job, const weir_type *contents) {
-    weir_field fields[] = {{.name = "end", .type = WEIR_TYPE(time)}, {.name = "contents", .type = contents}};
-    weir_field *kept = weir_arena_copy(&job->arena, fields, sizeof fields);
-    return kept != NULL ? weir_type_compose("session", kept, WEIR_LENGTH(fields), &job->arena) : NULL;
+/* A record of a time and something else. NULL if there is no memory, or no `type`. */
+static const weir_type *after_time(weir_job *job, const char *name, const char *time_field, const char *field,
+                                   const weir_type *type) {
+    weir_field fields[] = {{.name = time_field, .type = WEIR_TYPE(time)}, {.name = field, .type = type}};
+    weir_field *kept = type != NULL ? weir_arena_copy(&job->arena, fields, sizeof fields) : NULL;
+    return kept != NULL ? weir_type_compose(name, kept, WEIR_LENGTH(fields), &job->arena) : NULL;
 }
 
 static bool declare_states(weir_job *job, weir_windower *windower, weir_operator_options *declared) {
     const weir_window_options *options = &windower->options;
-    windower->parts = (weir_state){
-        .kind = WEIR_STATE_MAP,
-        .name = name_state(job, windower),
-        .type = options->session_gap != 0 ? session_type(job, windower->contents) : windower->contents,
-        .key_type = options->records != 0 ? WEIR_TYPE(int64) : WEIR_TYPE(time),
-        .site = options->site,
-    };
-    if (windower->parts.name == NULL || windower->parts.type == NULL) {
+    const char *name = name_state(job, windower);
+    const weir_type *part = options->session_gap != 0
+                                ? after_time(job, "session", "end", "contents", windower->contents)
+                                : windower->contents;
+    weir_parts *parts = &windower->parts;
+    parts->latest = (weir_state){.kind = WEIR_STATE_VALUE,
+                                 .name = name,
+                                 .type = after_time(job, "latest", "start", "part", part),
+                                 .hint = WEIR_DIRECT_SLOTS - 1,
+                                 .site = options->site};
+    parts->earlier = (weir_state){.kind = WEIR_STATE_MAP,
+                                  .name = name != NULL ? weir_arena_printf(&job->arena, "%s-earlier", name) : NULL,
+                                  .type = part,
+                                  .key_type = WEIR_TYPE(time),
+                                  .site = options->site};
+    if (parts->earlier.name == NULL || parts->latest.type == NULL) {
         weir_job_fail(job, options->site, "out of memory");
         return false;
     }
@@ -100,11 +111,12 @@ static bool declare_states(weir_job *job, weir_windower *windower, weir_operator
                                   .hint = 2,
                                   .site = options->site};
     size_t count = 0;
-    declared->state[count++] = &windower->parts;
+    declared->state[count++] = &parts->latest;
+    declared->state[count++] = &parts->earlier;
     if (windower->keeps_records) declared->state[count++] = &windower->records;
     if (options->records != 0) declared->state[count++] = &windower->seen;
     memcpy(&declared->state[count], options->state, sizeof options->state);
-    windower->instance.size = sizeof(weir_window_instance) + 2 * (windower->parts.type->size + sizeof(uint64_t));
+    windower->instance.size = sizeof(weir_window_instance) + 3 * parts->latest.type->size;
     return true;
 }
 
@@ -115,9 +127,9 @@ static void declare_functions(weir_job *job, weir_windower *windower) {
                                 windower->keeps_records ? windower->input : windower->contents, windower->options.site);
     weir_function base = {.name = result != NULL ? result->name : "window",
                           .out = result != NULL ? result->out : windower->contents};
-    windower->on_record = windower->on_combined = windower->on_timer = windower->on_failed_timer = base;
+    windower->on_record = windower->on_combined = windower->on_timer = base;
     windower->on_record.shape = windower->on_combined.shape = WEIR_SHAPE_PROCESS;
-    windower->on_timer.shape = windower->on_failed_timer.shape = WEIR_SHAPE_TIMER;
+    windower->on_timer.shape = WEIR_SHAPE_TIMER;
     windower->on_record.in = windower->input;
     windower->on_combined.in = windower->contents;
     if (windower->options.session_gap != 0)
@@ -162,7 +174,7 @@ weir_stream *weir_stream_window(weir_keyed *keyed, const weir_window_options *op
     weir_stream *results = weir_stream_apply(keyed, WEIR_SHAPE_PROCESS, &declared);
     if (results == NULL) return NULL;
     weir_node *node = results->outlets[0].node;
-    node->after_failed_timer = &windower->on_failed_timer;
+    node->tidies_after_failure = true;
     if ((merges_exactly || options->combine) && !windower->keeps_records && options->session_gap == 0 &&
         options->records == 0) {
         node->combiner = &windower->combiner;

@@ -4,6 +4,7 @@
 
 #include "graph/job.h"
 #include "operators/grid.h"
+#include "operators/parts.h"
 
 /* The key of a record in a state that keeps records by time. */
 WEIR_RECORD(weir_arrival, (time, time), (int64, number));
@@ -28,11 +29,11 @@ struct weir_windower {
     bool keeps_records;
     bool in_event_time;
 
-    weir_state parts;   /* Contents by their slice's start; or end and contents by their session's start. */
+    weir_parts parts;   /* Contents by their slice's start; or end and contents by their session's start. */
     weir_state records; /* Of whole windows, by weir_arrival. */
     weir_state seen;    /* Of count windows: the key's records so far. */
     weir_instance_type instance;
-    weir_function on_record, on_combined, on_timer, on_failed_timer;
+    weir_function on_record, on_combined, on_timer;
     weir_combiner combiner;
 };
 
@@ -40,7 +41,7 @@ struct weir_windower {
 typedef struct weir_window_instance {
     const weir_windower *windower;
     weir_grid grid;
-    uint64_t room[]; /* For two values of `parts`. */
+    uint64_t room[]; /* For three values of `parts.latest`. */
 } weir_window_instance;
 
 static inline weir_window_instance *weir_window_instance_of(weir_context *ctx) {
@@ -48,7 +49,12 @@ static inline weir_window_instance *weir_window_instance_of(weir_context *ctx) {
 }
 
 static inline void *weir_window_room(weir_window_instance *self, size_t which) {
-    return self->room + which * (self->windower->parts.type->size / sizeof *self->room + 1);
+    return (uint8_t *)self->room + which * self->windower->parts.latest.type->size;
+}
+
+/* Rooms 0 and 1 are left for the caller. */
+static inline weir_key_parts weir_window_parts(weir_window_instance *self, weir_context *ctx) {
+    return weir_parts_of(&self->windower->parts, ctx, weir_window_room(self, 2));
 }
 
 /* contents.c */

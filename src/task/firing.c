@@ -51,13 +51,14 @@ static weir_status fire_one(weir_stage *stage, weir_time_domain domain, const we
     call->timestamp = event_time ? timer->time : weir_time_add(call->watermark, 1);
     weir_states_enter(call, &timer->key, timer->row);
     if (stage->undoable) weir_stage_begin(stage);
-    (event_time ? head->node->options.on_event_time : head->node->options.on_processing_time)
-        ->call(&call->context, &timer->time, head->out);
+    const weir_function *on_timer =
+        event_time ? head->node->options.on_event_time : head->node->options.on_processing_time;
+    on_timer->call(&call->context, &timer->time, head->out);
     bool has_failed = call->context.failed;
     status = weir_stage_conclude(stage, err);
-    if (has_failed && status == WEIR_OK && head->node->after_failed_timer != NULL) {
+    if (has_failed && status == WEIR_OK && head->node->tidies_after_failure) {
         weir_stage_begin(stage);
-        head->node->after_failed_timer->call(&call->context, &timer->time, NULL);
+        on_timer->call(&call->context, &timer->time, NULL);
         status = weir_stage_conclude(stage, err);
     }
     weir_states_leave(call);

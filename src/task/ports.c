@@ -56,9 +56,7 @@ static inline bool enter(const weir_port *port) {
 }
 
 static void pass_failure_up(const weir_port *port) {
-    if (port->stage->failed_in == NULL) port->stage->failed_in = port->to;
-    port->to->call.context.failed = false;
-    port->from->call.context.failed = true;
+    weir_stage_pass_failure(port->stage, port->to, port->from);
 }
 
 static void emit_to_operator(weir_collector *collector, const void *record) {

@@ -97,6 +97,13 @@ weir_status weir_stage_advance(weir_stage *stage, uint32_t *next, uint32_t end, 
 /* After the round's entries: the rest of its watermarks, its slice, and processing-time timers. */
 weir_status weir_stage_finish_time(weir_stage *stage, uint32_t next, weir_error *err);
 
+/* A failure goes back up the chain of calls to the head. */
+static inline void weir_stage_pass_failure(weir_stage *stage, weir_operator *failed, weir_operator *caller) {
+    if (stage->failed_in == NULL) stage->failed_in = failed;
+    failed->call.context.failed = false;
+    caller->call.context.failed = true;
+}
+
 /* Ends the call that the head was given. */
 static inline weir_status weir_stage_conclude(weir_stage *stage, weir_error *err) {
     weir_status status = WEIR_OK;

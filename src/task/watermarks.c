@@ -170,15 +170,18 @@ static void publish(const weir_watermarks *watermarks, weir_round *round, uint32
 static uint32_t step_through(const track *source, split part, const front *line, weir_time horizon,
                              const weir_round *round, size_t offset, weir_time *steps) {
     const weir_chunk *chunk = round->chunk;
+    const uint8_t *time = (const uint8_t *)weir_chunk_record(chunk, round->first) + offset;
+    size_t stride = chunk->records.record_size;
+    bool any_bad = chunk->causes.count != 0;
     weir_time watermark = steps[0];
-    for (uint32_t i = 0; i < round->count; i++) {
-        if (WEIR_LIKELY(weir_chunk_cause(chunk, round->first + i) == NULL))
-            part.highest = weir_int64_max(
-                part.highest,
-                *(const weir_time *)((const uint8_t *)weir_chunk_record(chunk, round->first + i) + offset));
+    for (uint32_t i = 0, count = round->count; i < count; steps[++i] = watermark, time += stride) {
+        bool rises =
+            (!any_bad || weir_chunk_cause(chunk, round->first + i) == NULL) && *(const weir_time *)time > part.highest;
+        if (!rises && i != 0) continue;
+        if (rises) part.highest = *(const weir_time *)time;
         weir_time next = weir_int64_min(watermark_of(source, &part), line->others);
         if (WEIR_UNLIKELY(reaches(next, horizon) && next > watermark)) return i;
-        steps[i + 1] = watermark = weir_int64_max(watermark, next);
+        watermark = weir_int64_max(watermark, next);
     }
     return round->count;
 }
