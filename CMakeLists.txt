@@ -21,6 +21,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wvla $<$<BOOL:${WEIR_WERROR}>:-Werror>)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     add_compile_options(-mprfchw) # Prefetches for writing. Processors without the instruction ignore it.
+    add_compile_options(-mtune=skylake) # The default clears small structs with `rep stos`, which is slow to start.
 endif()
 if(WEIR_SANITIZE)
     add_compile_options(-fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -77,6 +77,7 @@ static weir_status lend_environment(weir_host *host, const weir_host_options *op
         .resumed = options->keeps_files,
         .restored_checkpoint = saved != NULL ? saved->id : 0,
         .lineage = saved != NULL ? saved->lineage : options->token,
+        .keeps_room = true,
         .keep_open = run->keep_open,
         .hold_watermarks = run->hold_watermarks,
         .reject_limit = run->reject_limit,

@@ -11,7 +11,7 @@ enum { WEIR_PREFETCH_DISTANCE = 1024 };
 typedef struct weir_arena {
     uint8_t *next;
     size_t left;
-    const uint8_t *untouched;        /* What `next` was after the last reset. */
+    uint8_t *untouched;              /* What `next` was after the last reset. */
     struct weir_arena_block *blocks; /* The newest first. */
 } weir_arena;
 
@@ -23,7 +23,13 @@ void *weir_arena_grow(weir_arena *arena, size_t size);
 
 /* A reset that costs next to nothing if nothing was allocated since the last. */
 static inline void weir_arena_rewind(weir_arena *arena) {
-    if (arena->next != arena->untouched) weir_arena_reset(arena);
+    if (arena->next == arena->untouched) return;
+    if (arena->untouched == NULL) { /* It has grown. */
+        weir_arena_reset(arena);
+        return;
+    }
+    arena->left += (size_t)(arena->next - arena->untouched);
+    arena->next = arena->untouched;
 }
 
 /* Aligned to 8 bytes and not cleared. NULL if there is no memory. */

@@ -13,9 +13,16 @@
 #include "base/hash.h"
 
 /* Without contraction, a job's doubles come out the same on every machine. */
+#ifdef __x86_64__
+#define TUNING \
+    "-mtune=skylake " /* Runs on any x86-64. The default clears a record with `rep stos`, which is slow to start. */
+#else
+#define TUNING ""
+#endif
+
 static const char standard_flags[] =
     "-std=gnu11 -O2 -g -shared -fPIC -fno-plt -fno-semantic-interposition -ffp-contract=off -fstack-clash-protection "
-    "-pipe "
+    "-pipe " TUNING
     "-Wall -Werror=implicit-function-declaration -Werror=implicit-int -Werror=incompatible-pointer-types "
     "-Werror=int-conversion -Werror=return-type -Wl,-z,defs -Wl,--as-needed -Wl,-Bsymbolic";
 

@@ -97,6 +97,9 @@ const weir_key_selector *weir_key_selector_new(weir_job *job, const weir_type *r
     parse_defaults(job, key);
     if (job->error.status != WEIR_OK) return NULL;
     key->is_string_field = options->function == NULL && key->type->kind == WEIR_KIND_STRING;
+
+    key->is_integer_field =
+        options->function == NULL && weir_is_wide_integer(key->type) && key->paths[0].presence_count == 0;
     return key;
 }
 

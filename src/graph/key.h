@@ -33,7 +33,8 @@ typedef struct weir_key_selector {
     weir_field_path paths[WEIR_MAX_KEY_FIELDS]; /* Into the record, or into what the function gives. */
     const void *defaults[WEIR_MAX_KEY_FIELDS];
     size_t path_count;
-    bool is_string_field; /* The key's bytes are those of the string at `paths[0]`. */
+    bool is_string_field;  /* The key's bytes are those of the string at `paths[0]`. */
+    bool is_integer_field; /* It is the int64 or time there, which is never absent. */
 } weir_key_selector;
 
 /* NULL if the job fails. */

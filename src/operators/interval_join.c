@@ -45,7 +45,8 @@ static void keep(const joiner *join, weir_context *ctx, int side, const void *va
     bool is_first = !weir_value_load(ctx, &join->progress, join->progress.hint, &progress, sizeof progress);
     if (is_first) progress.arrivals = 0;
     weir_state_put(ctx, &join->sides[side], value, &(weir_arrival){weir_timestamp(ctx), progress.arrivals++});
-    if (is_first || expiry < progress.next_sweep) {
+    /* Only an unmatched record has to go on time. Others can meet no one once expired, and wait for the next sweep. */
+    if (is_first || (expiry < progress.next_sweep && side == LEFT && join->options.keep_unmatched)) {
         if (!is_first) weir_delete_event_timer(ctx, progress.next_sweep);
         weir_set_event_timer(ctx, progress.next_sweep = expiry);
     }

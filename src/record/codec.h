@@ -26,4 +26,18 @@ void weir_key_encode(const weir_type *type, const void *value, weir_buf *out);
 /* Strings point into `bytes` or `arena`. False if the bytes are bad or there is no memory. */
 bool weir_key_decode(const weir_type *type, weir_bytes bytes, weir_arena *arena, void *value);
 
+/* The same for the commonest kinds, whose keys are eight bytes. */
+
+static inline bool weir_is_wide_integer(const weir_type *type) {
+    return type->kind == WEIR_KIND_INT64 || type->kind == WEIR_KIND_TIME;
+}
+
+static inline uint64_t weir_integer_key(int64_t value) {
+    return __builtin_bswap64((uint64_t)value ^ UINT64_C(1) << 63);
+}
+
+static inline int64_t weir_integer_of_key(uint64_t key) {
+    return (int64_t)(__builtin_bswap64(key) ^ UINT64_C(1) << 63);
+}
+
 #endif

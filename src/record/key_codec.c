@@ -153,7 +153,10 @@ static void encode(const weir_type *type, const uint8_t *value, bool last, weir_
 }
 
 void weir_key_encode(const weir_type *type, const void *value, weir_buf *out) {
-    encode(type, value, true, out);
+    if (weir_is_wide_integer(type))
+        weir_put_u64(out, weir_integer_key(*(const int64_t *)value));
+    else
+        encode(type, value, true, out);
 }
 
 static bool decode(const weir_type *type, weir_reader *reader, bool last, weir_arena *arena, uint8_t *value) {

@@ -99,6 +99,7 @@ static weir_status lend_environment(weir_run *run, weir_error *err) {
         .resumed = run->start.resumed,
         .restored_checkpoint = snapshot != NULL ? snapshot->manifest->id : 0,
         .lineage = run->start.lineage,
+        .keeps_room = true,
         .keep_open = options->keep_open,
         .hold_watermarks = options->hold_watermarks,
         .reject_limit = options->reject_limit,

@@ -126,6 +126,10 @@ static bool move_on(weir_part *part, weir_cursor *cursor, map_cursor *place, wei
 static bool decode_key(weir_part *part, const weir_packed_key *packed, void *key) {
     const weir_type *type = part->form.info->key_type;
     weir_bytes bytes = weir_key_bytes(packed);
+    if (weir_is_wide_integer(type) && bytes.size == sizeof(int64_t)) {
+        *(int64_t *)key = weir_integer_of_key(packed->low);
+        return true;
+    }
     if (!weir_key_is_long(packed) && type->kind >= WEIR_KIND_STRING && !copy_key(part, &bytes)) return false;
     return weir_key_decode(type, bytes, part->states->call->scratch, key) || weir_part_damaged(part);
 }

@@ -50,11 +50,15 @@ weir_status weir_store_release(weir_store *store, weir_error *err) {
     return store->ops->fit(store, err);
 }
 
+void weir_store_keep_room(weir_store *store, bool keeps) {
+    store->keeps_room = keeps;
+}
+
 weir_status weir_store_tidy(weir_store *store, bool *more, weir_error *err) {
     *more = false;
     weir_status status = weir_store_release(store, err);
     if (status != WEIR_OK) return status;
-    for (size_t i = 0; i < store->tables.count && !*more; i++) {
+    for (size_t i = 0; i < store->tables.count && !*more && !store->keeps_room; i++) {
         weir_table *table = store->tables.items[i];
         weir_strips_tidy(table, 2, more);
         if (!weir_index_tidy(&table->index, more)) return weir_out_of_memory(err);

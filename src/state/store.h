@@ -36,6 +36,8 @@ void weir_store_free(weir_store *store); /* Accepts NULL. */
 weir_status weir_store_release(weir_store *store, weir_error *err);
 /* A bounded slice of upkeep, such as giving memory back. Sets `*more` if it should be called again soon. */
 weir_status weir_store_tidy(weir_store *store, bool *more, weir_error *err);
+/* While this is on, upkeep keeps room that rows no longer need. */
+void weir_store_keep_room(weir_store *store, bool keeps);
 /* How often to call it even if nothing happens, or 0. */
 weir_duration weir_store_tidy_interval(const weir_store *store);
 /* Where queues may put what memory has no room for. NULL on the heap. */

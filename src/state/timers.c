@@ -1,4 +1,5 @@
 /* A key's timers on one clock: the earliest in a fixed slot, and the rest as the keys of a tree. */
+#include "record/codec.h"
 #include "state/queue.h"
 #include "state/tree.h"
 
@@ -12,17 +13,12 @@ static inline void set_first(weir_part *first, weir_time time) {
     *first->changed = true;
 }
 
-/* As the key codec has it. */
-static inline uint64_t tree_key(weir_time time) {
-    return __builtin_bswap64((uint64_t)time ^ WEIR_TIME_BIAS);
-}
-
 static inline weir_time time_of(weir_bytes key) {
-    return (weir_time)(__builtin_bswap64(weir_load_u64(key.data)) ^ WEIR_TIME_BIAS);
+    return weir_integer_of_key(weir_load_u64(key.data));
 }
 
 static bool add_to_rest(weir_part *first, weir_time time) {
-    uint64_t key = tree_key(time);
+    uint64_t key = weir_integer_key(time);
     return weir_tree_put(first + 1, &(weir_item){.key = {(const uint8_t *)&key, sizeof key}});
 }
 
@@ -81,7 +77,7 @@ static inline void set_timer(weir_context *ctx, weir_time_domain domain, weir_ti
 static inline void delete_timer(weir_context *ctx, weir_time_domain domain, weir_time due) {
     weir_part *first = timers_of(ctx, domain);
     if (first == NULL || !weir_part_present(first)) return;
-    uint64_t key = tree_key(due);
+    uint64_t key = weir_integer_key(due);
     if (due == *first_time(first))
         remove_first(first);
     else

@@ -28,6 +28,7 @@ typedef struct weir_environment {
     bool any_timestamp;    /* None counts as too far ahead of the clock. */
     uint32_t reject_limit; /* The job stops when more than this percentage of records is rejected. 0: 90. */
     uint32_t slice_timers; /* That a worker fires in one round, before a barrier may come between. 0: 65,536. */
+    bool keeps_room;       /* Memory goes back a moment after keys have, as a window's often return at once. */
 } weir_environment;
 
 #endif

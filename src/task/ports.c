@@ -146,13 +146,20 @@ static bool send_by_key(weir_port *port, const void *record) {
     weir_stage *stage = port->stage;
     weir_call *call = &port->from->call;
     const weir_key_selector *selector = port->edge->key;
-    weir_bytes bytes = weir_key_select(selector, &call->context, record, &stage->workspace->bytes);
-    if (call->context.failed) return true;
-    if (bytes.size > WEIR_SHORT_KEY_MAX && !selector->is_string_field) {
-        bytes.data = weir_arena_copy(&stage->lane->arena, bytes.data, bytes.size);
-        if (bytes.data == NULL) return false;
+    weir_hashed_key key;
+    if (selector->is_integer_field) {
+        uint64_t bits = weir_integer_key(*(const int64_t *)((const uint8_t *)record + selector->paths[0].offset));
+        weir_bytes bytes = {(const uint8_t *)&bits, sizeof bits};
+        key = (weir_hashed_key){weir_key_pack(bytes), weir_hash(bytes)};
+    } else {
+        weir_bytes bytes = weir_key_select(selector, &call->context, record, &stage->workspace->bytes);
+        if (call->context.failed) return true;
+        if (bytes.size > WEIR_SHORT_KEY_MAX && !selector->is_string_field) {
+            bytes.data = weir_arena_copy(&stage->lane->arena, bytes.data, bytes.size);
+            if (bytes.data == NULL) return false;
+        }
+        key = (weir_hashed_key){weir_key_pack(bytes), weir_hash(bytes)};
     }
-    weir_hashed_key key = {weir_key_pack(bytes), weir_hash(bytes)};
     if (port->combining != NULL && weir_combine(port, &key, record, call->timestamp)) return true;
     return send(stage, port->edge, stage->owners[weir_key_group(key.hash, stage->key_groups)], key, record,
                 call->timestamp);

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "task/stage.h"
 
-enum { EXPIRY_SLICE_ROWS = 2048 };
+enum { EXPIRY_SLICE_ROWS = 2048, ROOM_KEPT_MS = 400 };
 
 struct weir_task {
     weir_workspace workspace;
@@ -16,6 +16,9 @@ struct weir_task {
     weir_operator *operators; /* By node. A source's decodes its chunks, and heads stage 0. */
     weir_stage *stages;
     const weir_stage *running;
+    uint64_t peak_keys;
+    uint64_t last_keys;
+    int64_t near_peak_us;
     int64_t last_run_us;
 
     weir_barrier barrier;
@@ -264,6 +267,23 @@ static weir_time next_expiry(const weir_call *call) {
     return weir_states_next_expiry(call->states, WEIR_PROCESSING_TIME);
 }
 
+/* Returns when to look again. */
+static weir_time watch_room(weir_task *task) {
+    const weir_environment *environment = task->workspace.environment;
+    if (!environment->keeps_room) return WEIR_TIME_MAX;
+    uint64_t keys = 0;
+    for (uint32_t i = 1; i < task->plan->stage_count; i++)
+        if (task->stages[i].has_rows) keys += weir_states_key_count(task->stages[i].head->call.states);
+    int64_t now_us = weir_clock_steady_us(&environment->clock);
+    bool has_dipped = keys < task->peak_keys / 4 * 3,
+         keeps = has_dipped && now_us - task->near_peak_us < ROOM_KEPT_MS * 1000;
+    if (!has_dipped) task->near_peak_us = now_us;
+    if (keys > task->peak_keys || (has_dipped && !keeps && keys > task->last_keys)) task->peak_keys = keys;
+    task->last_keys = keys;
+    weir_store_keep_room(task->workspace.store, keeps);
+    return keeps ? weir_time_add(weir_clock_now(&environment->clock), ROOM_KEPT_MS / 4) : WEIR_TIME_MAX;
+}
+
 weir_status weir_task_tidy(weir_task *task, weir_time *again_at, weir_error *err) {
     weir_status status = WEIR_OK;
     *again_at = WEIR_TIME_MAX;
@@ -278,6 +298,7 @@ weir_status weir_task_tidy(weir_task *task, weir_time *again_at, weir_error *err
         *again_at = weir_int64_min(*again_at, next_expiry(call));
     }
     bool more = false;
+    *again_at = weir_int64_min(*again_at, watch_room(task));
     if (status == WEIR_OK) status = weir_store_tidy(task->workspace.store, &more, err);
     weir_duration interval = weir_store_tidy_interval(task->workspace.store);
     if (interval != 0)

@@ -108,6 +108,7 @@ struct weir_store {
     const weir_backend_ops *ops;
     void *backend;
     weir_overflow *overflow;
+    bool keeps_room;
     bool grew;             /* Since the backend last looked. */
     uint64_t copied_bytes; /* In the `copied` blocks of all groups. */
     uint64_t snapshot_bytes;
