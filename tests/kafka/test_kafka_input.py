@@ -5,6 +5,7 @@ import time
 
 from driver import committed, example
 from kafka_ledger import accepting
+from monitoring import Watched
 
 ALARMS = """
 #include <weir/weir.h>
@@ -157,3 +158,10 @@ def test_an_idle_partition_lets_the_watermark_go(weir, broker, topic):
     job = start_alarms(weir, broker, source, "200ms")
     job.wait_until(lambda: len(committed(weir.directory / "out")) == 2, "two alarms")
     job.stop()
+
+
+def test_the_lag_is_a_metric(weir, ledger, broker):
+    ledger.send(30)
+    source = f"kafka://{broker.address}/{ledger.source}"
+    job = Watched(weir, example("user_totals"), "--input", source, "--checkpoint-storage", "memory")
+    job.when(lambda m: m("records_in_total", operator="input") == 30 and m("source_pending_records") == 0)
