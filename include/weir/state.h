@@ -37,7 +37,7 @@ typedef struct weir_state {
     weir_time_domain ttl_clock; /* WEIR_EVENT_TIME stamps with the record's time, and expires by the watermark. */
     bool refresh_on_read;       /* Reading renews it too. */
     bool return_expired;        /* Expired data that has not been removed yet may be read. */
-    bool keep_expired;          /* No removal in the background: expired data stays until it is read. */
+    bool keep_expired;          /* No removal in the background: expired data stays until a read or a savepoint. */
     const char *formerly;       /* Its name in earlier snapshots. */
     bool retired;               /* Only the operator's `.migrate` reads it, on a restore, and then it is emptied. */
 } weir_state;

@@ -39,6 +39,7 @@ typedef struct weir_part {
     weir_queue *expiry; /* NULL unless it is swept in the background. */
     bool refresh_on_read;
     bool return_expired;
+    bool keep_expired;
 
     size_t first_room;  /* For a new list, once weir_list_keep_last has shown how long they grow. */
     uint64_t edits;     /* Tells cursors that their place may have moved. */

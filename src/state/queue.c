@@ -1,5 +1,6 @@
 #include "state/queue.h"
 
+#include "base/error.h"
 #include "base/hash.h"
 #include "state/cell.h"
 #include "state/list.h"
@@ -74,12 +75,14 @@ weir_status weir_queues_rebuild(weir_states *states, weir_error *err) {
 
 static bool sweep_row(weir_states *states, weir_queue *queue, const weir_appointment *appointment, weir_row *row,
                       size_t *budget) {
-    weir_queue_unmark(queue, row, appointment->time);
+    bool is_purge = queue->mark_offset == 0;
+    if (!is_purge) weir_queue_unmark(queue, row, appointment->time);
     weir_hashed_key key = {row->key, appointment->key.hash};
     weir_states_enter(states->call, &key, row);
     bool swept = true;
     for (weir_part *part = states->parts; swept && part < states->parts + states->info->state_count; part++)
-        if (part->expiry == queue && weir_part_present(part)) swept = sweep_part(part, weir_part_cutoff(part), budget);
+        if ((is_purge ? part->keep_expired : part->expiry == queue) && weir_part_present(part))
+            swept = sweep_part(part, weir_part_cutoff(part), budget);
     weir_states_leave(states->call);
     states->call->key = NULL;
     return swept;
@@ -142,4 +145,36 @@ weir_status weir_states_expire(weir_states *states, size_t budget, weir_error *e
     }
     weir_status status = weir_store_release(states->store, err);
     return status == WEIR_OK && weir_queues_are_cluttered(states) ? weir_queues_rebuild(states, err) : status;
+}
+
+/* States with .keep_expired have no queue, so a walk over all rows makes one, which needs no marks. */
+typedef struct purge {
+    weir_states *states;
+    weir_queue queue;
+} purge;
+
+static weir_status queue_if_expired(void *context, weir_row *row, weir_error *err) {
+    purge *self = context;
+    weir_states *states = self->states;
+    weir_hashed_key key = {row->key, weir_hash(weir_key_bytes(&row->key))};
+    weir_states_enter(states->call, &key, row);
+    bool is_due = false;
+    for (weir_part *part = states->parts; part < states->parts + states->info->state_count; part++)
+        is_due |= part->keep_expired && weir_part_present(part) && oldest_stamp(part) <= weir_part_cutoff(part);
+    if (is_due) weir_agenda_add(&self->queue.agenda, 0, &key);
+    states->call->key = NULL;
+    return self->queue.agenda.failed ? weir_out_of_memory(err) : WEIR_OK;
+}
+
+weir_status weir_states_expire_all(weir_states *states, weir_error *err) {
+    size_t budget = SIZE_MAX;
+    weir_status status = weir_states_expire(states, budget, err);
+    bool keeps_some = false;
+    for (uint32_t i = 0; i < states->info->state_count; i++) keeps_some |= states->parts[i].keep_expired;
+    if (status != WEIR_OK || !keeps_some || states->head.table == NULL) return status;
+    purge self = {states, {.agenda.overflow = weir_store_overflow(states->store)}};
+    status = weir_table_each(states->head.table, queue_if_expired, &self, err);
+    if (status == WEIR_OK) status = weir_states_status(states, sweep(states, &self.queue, 0, &budget), err);
+    weir_agenda_destroy(&self.queue.agenda);
+    return status;
 }

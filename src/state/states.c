@@ -15,7 +15,8 @@ static void describe_ttl(weir_part *part) {
     if (part->declared == NULL) return;
     part->refresh_on_read = part->declared->refresh_on_read;
     part->return_expired = part->declared->return_expired;
-    if (!part->declared->keep_expired) part->expiry = &part->states->expiry_queues[by_event];
+    part->keep_expired = part->declared->keep_expired;
+    if (!part->keep_expired) part->expiry = &part->states->expiry_queues[by_event];
 }
 
 static void describe_parts(weir_states *states, const weir_states_spec *spec) {

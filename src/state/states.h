@@ -101,9 +101,10 @@ weir_timer_rank weir_states_timer_horizon(weir_states *states, size_t count);
 /* Nothing expires before this time. WEIR_TIME_MAX if nothing will. Ask also if there are timers but no TTL: in
  * processing time it is WEIR_TIME_MIN while the traces of deleted timers wait to be swept. */
 weir_time weir_states_next_expiry(const weir_states *states, weir_time_domain domain);
-/* Removes what has expired by the call's times, from about `budget` rows, and releases the store. Just before a
- * savepoint begins, a budget of SIZE_MAX keeps expired data out of it. */
+/* Removes what has expired by the call's times, from about `budget` rows, and releases the store. */
 weir_status weir_states_expire(weir_states *states, size_t budget, weir_error *err);
+/* Likewise from all rows, and from states with .keep_expired too. Call it just before a savepoint begins. */
+weir_status weir_states_expire_all(weir_states *states, weir_error *err);
 
 uint64_t weir_states_key_count(const weir_states *states);
 

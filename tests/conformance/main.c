@@ -26,7 +26,8 @@ static uint64_t draw(trial *run, uint64_t bound) {
 
 static void maybe_restore(trial *run) {
     if (run->seed == 0 || run->test == NULL || draw(run, LINES_PER_RESTORE) != 0) return;
-    bool saved = draw(run, 4) == 0 ? weir_test_savepoint(run->test) : weir_test_checkpoint(run->test);
+    bool saved =
+        draw(run, 4) == 0 && !run->reads_expired ? weir_test_savepoint(run->test) : weir_test_checkpoint(run->test);
     if (saved) weir_test_restore(run->test, .parallelism = (uint32_t)draw(run, PARALLELISM_MAX) + 1);
 }
 

@@ -144,7 +144,7 @@ static void start(trial *run) {
     tested->ttl = option_number(run, "ttl");
     tested->refresh_on_read = tested->ttl != 0 && strcmp(option_text(run, "refresh"), "read_write") == 0;
     tested->return_expired = tested->ttl != 0 && strcmp(option_text(run, "visibility"), "return_expired") == 0;
-    tested->keep_expired = tested->return_expired;
+    run->reads_expired = tested->keep_expired = tested->return_expired;
     current_key = "none";
     run->test = weir_test_start(&job, .backend = run->backend, .memory_bytes = run->memory_bytes);
 }

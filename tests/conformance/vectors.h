@@ -26,7 +26,8 @@ typedef struct trial {
     const vector_case *vectors;
     const char *backend;
     uint64_t memory_bytes;
-    uint64_t seed; /* 0 for the run that is never restored. */
+    uint64_t seed;      /* 0 for the run that is never restored. */
+    bool reads_expired; /* A savepoint would remove what the case expects to see. */
     weir_test *test;
     weir_arena arena;
     word_list result; /* Of the current line. */

@@ -72,10 +72,33 @@ static void event_time_expires_by_the_watermark_and_not_by_the_clock_or_the_end(
     weir_test_free(test);
 }
 
+static void declare_keeping(weir_job *job) {
+    first_seen->keep_expired = true;
+    declare_by_event_time(job);
+}
+
+static void a_savepoint_leaves_out_expired_data_that_is_otherwise_kept(WEIR_UNUSED void **state) {
+    static const weir_job_definition job = {WEIR_ABI_VERSION, "keeping", declare_keeping, WEIR_SITE};
+    static const char *const backends[] = {"heap", "rocksdb"};
+    for (size_t i = 0; i < sizeof backends / sizeof *backends; i++) {
+        weir_test *test = weir_test_start(&job, .backend = backends[i]);
+        for (int id = 1; id <= 1000; id++) weir_test_feed(test, visit, id, id);
+        weir_test_watermark(test, NULL, 900 + TTL);
+        weir_test_checkpoint(test);
+        assert_int_equal(weir_test_measure(test).keys, 1000);
+        assert_true(weir_test_savepoint(test));
+        assert_true(weir_test_restore(test, .parallelism = 2));
+        assert_int_equal(weir_test_measure(test).keys, 100);
+        weir_test_free(test);
+    }
+    first_seen->keep_expired = false;
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(five_million_keys_that_appear_once_leave_memory_and_checkpoints),
         cmocka_unit_test(event_time_expires_by_the_watermark_and_not_by_the_clock_or_the_end),
+        cmocka_unit_test(a_savepoint_leaves_out_expired_data_that_is_otherwise_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
