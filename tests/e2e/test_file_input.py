@@ -4,6 +4,7 @@ import gzip
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -329,6 +330,18 @@ def test_a_half_line_is_left_in_a_file_that_is_known_to_grow(run):
     os.utime("in/a.csv", (1, 1))
     run()
     assert written("out") == expected(A + B + C)
+
+
+def test_a_fresh_half_line_is_given_time_to_grow_although_its_writer_has_closed_the_file(weir, run):
+    run()  # The job is compiled by now.
+    save("in/a.csv", A[:-13])
+    running = weir.start(JOB, "--input", "in", "--output", "out", "--checkpoint-dir", "state")
+    for character in A[-13:]:
+        time.sleep(0.1)
+        append("in/a.csv", character)
+    running.wait()
+    run()
+    assert written("out") == expected(A)
 
 
 def test_a_line_that_was_taken_for_whole_and_then_grew_stops_the_job(run):

@@ -15,6 +15,8 @@ enum {
     REMOTE_SCAN_PAUSE_MS = 1000,
     SCAN_PAUSE_FACTOR = 10, /* Scans of a large input take at most about a tenth of the time. */
     QUIET_MS = 60 * 1000,   /* After this, a growing file's last line counts as whole without a line break. */
+    WATCH_MS = 1000,        /* How still any other file must be for that, */
+    BLIND_WATCH_MS = 10000, /* and one whose writers cannot be seen. */
     DOUBT_MS = 1000,        /* How long a follower gives a rotation to finish before it believes what it sees. */
     SCANS_MAX = 5,          /* In a row, for files that move while they are looked at. */
     KEPT_OPEN_MAX = 64,
@@ -31,13 +33,14 @@ typedef struct file_source {
     int64_t doubt_since_ns;
     weir_known_file *current; /* While set, `probe` is open. */
     weir_probe probe;
+    bool is_watching; /* Its last line has no line break, and is yet too fresh to judge. */
 } file_source;
 
 WEIR_INSTANCE(files, file_source);
 
-static bool is_quiet(const weir_known_file *file) {
+static bool is_quiet(const weir_known_file *file, weir_duration time) {
     weir_clock clock = weir_system_clock();
-    return weir_clock_now(&clock) - file->quiet_since >= QUIET_MS;
+    return weir_clock_now(&clock) - file->quiet_since >= time;
 }
 
 /* Many programs leave out a file's last line break, and others are caught in the middle of a line. Nothing in the
@@ -48,8 +51,15 @@ static bool has_ended(const file_source *self, const weir_known_file *file) {
     if (weir_probe_is_packed(probe) && !weir_inflow_is_cut_short(&probe->cutter.inflow)) return true;
     bool may_grow = (self->input.options->follow || file->mark.grows) && !file->adrift;
     weir_file_facts now;
-    return !(may_grow && !is_quiet(file)) && !weir_has_writer(probe->fd) && weir_facts_of(probe->fd, &now) &&
+    return !(may_grow && !is_quiet(file, QUIET_MS)) && !weir_has_writer(probe->fd) && weir_facts_of(probe->fd, &now) &&
            now.size == probe->cutter.inflow.position;
+}
+
+/* A writer may close the file between writes, or be out of sight. A fresh line is thus given time to grow. */
+static bool is_too_fresh(const file_source *self) {
+    const weir_probe *probe = &self->probe;
+    if (self->input.selection.is_remote || weir_probe_is_packed(probe)) return false;
+    return !is_quiet(self->current, weir_can_see_writers(probe->fd) ? WATCH_MS : BLIND_WATCH_MS);
 }
 
 static void keep_open(file_source *self, weir_known_file *file) {
@@ -71,6 +81,7 @@ static void keep_open(file_source *self, weir_known_file *file) {
 static void close_current(file_source *self) {
     if (self->current != NULL) weir_probe_close(&self->probe);
     self->current = NULL;
+    self->is_watching = false;
 }
 
 static void end_turn(file_source *self, bool held) {
@@ -115,6 +126,8 @@ static weir_status read_tail(file_source *self, weir_buf *chunk, weir_error *err
         return weir_fail(err, WEIR_REFUSED,
                          "%s ends in the middle of compressed data or of a character; replace it with a whole copy",
                          cutter->name);
+    self->is_watching = !held && cutter->ahead.size != 0 && !self->current->mark.skip && is_too_fresh(self);
+    if (self->is_watching) return WEIR_OK;
     weir_bytes text = {0};
     uint64_t lines = cutter->lines;
     weir_status status = held ? WEIR_OK : weir_cutter_next(cutter, true, chunk, &text, err);
@@ -130,6 +143,7 @@ static weir_status read_tail(file_source *self, weir_buf *chunk, weir_error *err
 }
 
 static weir_status read_chunk(file_source *self, weir_buf *chunk, weir_error *err) {
+    if (self->is_watching) return read_tail(self, chunk, err);
     weir_bytes text;
     weir_status status = weir_cutter_next(&self->probe.cutter, false, chunk, &text, err);
     if (status != WEIR_OK) return status;
@@ -214,7 +228,7 @@ static weir_status scan(file_source *self, weir_error *err) {
 
     for (size_t i = 0; i < input->ledger.files.count; i++) {
         weir_known_file *file = input->ledger.files.items[i];
-        if (!file->mark.held || file->mark.turn != 0 || (input->options->follow && !is_quiet(file))) continue;
+        if (!file->mark.held || file->mark.turn != 0 || (input->options->follow && !is_quiet(file, QUIET_MS))) continue;
         file->mark.turn = self->queue.count != 0 ? self->queue.items[self->queue.count - 1]->mark.turn + 1 : 1;
         if (!weir_vector_push(&self->queue, file)) return weir_out_of_memory(err);
     }
@@ -266,7 +280,7 @@ static weir_poll cut_files(weir_context *ctx, weir_buf *chunk) {
     }
     tell_splits(ctx, self);
     if (self->current != NULL) weir_hook_ok(ctx, read_chunk(self, chunk, &err), &err);
-    return WEIR_MORE;
+    return self->is_watching ? WEIR_IDLE : WEIR_MORE;
 }
 
 /* A mistyped path must not look like an input with nothing new. */
@@ -305,7 +319,8 @@ static void open_files(weir_context *ctx) {
 }
 
 static void save_files(weir_context *ctx, WEIR_UNUSED uint64_t checkpoint_id) {
-    weir_ledger_save(&weir_instance(ctx, files)->input.ledger, ctx);
+    weir_file_input *input = &weir_instance(ctx, files)->input;
+    weir_ledger_save(&input->ledger, ctx);
 }
 
 static void close_files(weir_context *ctx) {

@@ -253,15 +253,24 @@ weir_status weir_selection_open(const weir_selection *selection, const char *nam
 }
 
 /* The kernel grants a read lease only while nobody has the file open for writing. */
-bool weir_has_writer(int fd) {
+/* Takes a lease and gives it back. Returns 0, EAGAIN if the file has a writer, or why that cannot be known. */
+static int try_lease(int fd) {
     struct statfs system;
-    if (fd < 0 || fstatfs(fd, &system) != 0) return false;
+    if (fd < 0 || fstatfs(fd, &system) != 0) return EBADF;
     /* Network file systems also deny a lease for reasons of their own. */
     if (system.f_type == NFS_SUPER_MAGIC || system.f_type == CIFS_SUPER_MAGIC || system.f_type == SMB2_SUPER_MAGIC)
-        return false;
+        return ENOTSUP;
     /* A writer that comes during the lease raises a signal: SIGURG is ignored by default, and SIGIO is fatal. */
-    if (fcntl(fd, F_SETSIG, SIGURG) != 0) return false;
-    if (fcntl(fd, F_SETLEASE, F_RDLCK) != 0) return errno == EAGAIN;
+    if (fcntl(fd, F_SETSIG, SIGURG) != 0 || fcntl(fd, F_SETLEASE, F_RDLCK) != 0) return errno;
     (void)fcntl(fd, F_SETLEASE, F_UNLCK);
-    return false;
+    return 0;
+}
+
+bool weir_can_see_writers(int fd) {
+    int outcome = try_lease(fd);
+    return outcome == 0 || outcome == EAGAIN;
+}
+
+bool weir_has_writer(int fd) {
+    return try_lease(fd) == EAGAIN;
 }

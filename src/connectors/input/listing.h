@@ -60,6 +60,7 @@ void weir_selection_path(const weir_selection *selection, const char *name, weir
 weir_status weir_selection_open(const weir_selection *selection, const char *name, weir_file_facts *facts,
                                 weir_origin *out, weir_error *err);
 bool weir_facts_of(int fd, weir_file_facts *facts);
+bool weir_can_see_writers(int fd);
 /* Whether a process on this machine has the file open for writing. False where that cannot be known. */
 bool weir_has_writer(int fd);
 
