@@ -17,6 +17,10 @@ const char *weir_read_int64(weir_string text, weir_decimal_mark mark, int64_t *o
 const char *weir_read_decimal(weir_string text, weir_decimal_mark mark, weir_decimal *out);
 const char *weir_read_double(weir_string text, weir_decimal_mark mark, double *out); /* Finite. */
 
+/* Of a number that was read with no stated mark: WEIR_MARK_COMMA if nothing else reads it, WEIR_MARK_POINT if its point
+ * might have separated thousands, and otherwise WEIR_MARK_UNKNOWN. */
+weir_decimal_mark weir_mark_taken_for(weir_string text);
+
 char *weir_write_decimal(char *to, weir_decimal value);
 /* The shortest text that reads back the same, or NaN, Infinity or -Infinity. */
 char *weir_write_double(char *to, double value);

@@ -90,6 +90,15 @@ static const char *read_number(weir_string text, weir_decimal_mark mark, reading
            "comma";
 }
 
+weir_decimal_mark weir_mark_taken_for(weir_string text) {
+    bool has_point = memchr(text.data, '.', text.size) != NULL;
+    if (text.size > TEXT_MAX || (!has_point && memchr(text.data, ',', text.size) == NULL)) return WEIR_MARK_UNKNOWN;
+    reading number;
+    if (!read_with(text, ',', &number)) return WEIR_MARK_UNKNOWN;
+    if (!read_with(text, '.', &number)) return WEIR_MARK_COMMA;
+    return has_point ? WEIR_MARK_POINT : WEIR_MARK_UNKNOWN;
+}
+
 static bool drop_last_zero(reading *number) {
     if (number->exponent >= 0 || (number->count > 0 && number->digits[number->count - 1] != '0')) return false;
     if (number->count > 0) number->count--;

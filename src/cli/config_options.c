@@ -110,6 +110,8 @@ const weir_option weir_config_options[] = {
      .help = "If this input file has changed or is a copy, read all of it as new records."},
     {.name = "accept-lost-output", SETS(weir_set_switch, run.io.accept_lost_output),
      .help = "Go on although output that the last checkpoint staged is missing."},
+    {.name = "accept-format-change", SETS(weir_set_switch, run.io.accept_format_change),
+     .help = "Go on although the options read numbers, times or text in another way than before."},
 
     {.name = "reject-limit", .value = "PERCENT", SETS(weir_set_count, run.reject_limit),
      .help = "Stop when more than this share of recent records is rejected. Default: 90."},

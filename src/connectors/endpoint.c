@@ -33,9 +33,11 @@ weir_status weir_bind_input(const weir_endpoint *endpoint, weir_arena *arena, we
     const char *location = weir_without_file_scheme(endpoint->location);
     weir_text_input *input = weir_arena_zeroed(arena, 1, sizeof *input);
     if (input == NULL) return weir_out_of_memory(err);
-    *input = (weir_text_input){.endpoint = endpoint, .identity = "-"};
+    *input =
+        (weir_text_input){.endpoint = endpoint, .convention = weir_convention_new(endpoint, arena), .identity = "-"};
+    if (input->convention == NULL) return weir_out_of_memory(err);
     weir_status status =
-        weir_input_format_new(&endpoint->options->format, endpoint->name, endpoint->type, arena, &input->format, err);
+        weir_input_format_new(&input->convention->options, endpoint->name, endpoint->type, arena, &input->format, err);
     if (status != WEIR_OK) return status;
 
     bool standard = strcmp(location, "-") == 0;

@@ -19,6 +19,7 @@ typedef struct weir_io_options {
     uint64_t roll_size;          /* A directory's output waits until it has this many bytes, */
     weir_duration roll_interval; /* or is this old. With neither, it shows at every checkpoint. */
     bool accept_lost_output;     /* Go on although output that a checkpoint staged is gone. */
+    bool accept_format_change;   /* Go on although the options read an input in another way than before. */
     weir_settings settings;      /* From -D. */
 } weir_io_options;
 

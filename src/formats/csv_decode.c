@@ -8,6 +8,8 @@
 static weir_value_style style_of(const weir_input_format *format, const weir_layout *layout) {
     weir_value_style style = format->style;
     if (style.mark == WEIR_MARK_USUALLY_POINT && (layout->flags & WEIR_CSV_MAY_GROUP)) style.mark = WEIR_MARK_UNKNOWN;
+    if (layout->delimiter == ';')
+        style.marks = NULL; /* Nothing is guessed there, and it says nothing of other files. */
     return style;
 }
 

@@ -181,6 +181,7 @@ static weir_status read_style(const weir_format_options *options, weir_value_sty
         weir_format_choice("--epoch-unit", "s|ms|us|ns", options->epoch_unit, &unit, err) != WEIR_OK)
         return WEIR_USAGE;
     style->mark = mark == 0 ? WEIR_MARK_USUALLY_POINT : mark == 1 ? WEIR_MARK_POINT : WEIR_MARK_COMMA;
+    style->marks = options->marks;
     style->non_finite = options->non_finite;
     style->time.order = (weir_date_order)order;
     style->time.unit = (weir_epoch_unit)unit;

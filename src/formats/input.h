@@ -64,6 +64,10 @@ WEIR_INLINE bool weir_store_plain(weir_kind kind, const weir_plain_number *numbe
     if (WEIR_UNLIKELY(style->mark == WEIR_MARK_UNKNOWN ? number->scale == 3
                                                        : style->mark == WEIR_MARK_COMMA && number->scale != 0))
         return false;
+    /* The first number such as 1.234 is left to weir_scalar_read, which notes what its point was taken for. */
+    if (number->scale == 3 && style->mark == WEIR_MARK_USUALLY_POINT && style->marks != NULL &&
+        style->marks->first != WEIR_MARK_POINT && number->units >= 1000 && number->units < 1000000)
+        return false;
     if (kind == WEIR_KIND_DOUBLE) return weir_plain_double(number, value);
     int64_t units = weir_plain_units(number);
     if (kind == WEIR_KIND_DECIMAL) {

@@ -23,6 +23,7 @@ typedef struct weir_format_options {
     const char *dialect;      /* Of CSV output: "exact" or "excel". */
     bool zone_is_required;    /* The job has calendar windows, so a time with no zone is not taken for UTC. */
     bool non_finite;          /* Reads and writes NaN and the infinities, as a tool that shows state must. */
+    struct weir_marks *marks; /* Where readers note the decimal marks that they meet, or NULL. */
 } weir_format_options;
 
 /* "csv" or "jsonl". Fails with WEIR_USAGE. */

@@ -34,7 +34,14 @@ static bool read_non_finite(weir_string text, double *value) {
     return true;
 }
 
-const char *weir_scalar_read(weir_kind kind, weir_string text, const weir_value_style *style, void *value) {
+void weir_marks_add(weir_marks *marks, weir_decimal_mark mark) {
+    weir_decimal_mark first = marks->first;
+    if (mark == WEIR_MARK_UNKNOWN || mark == first) return;
+    if (first == WEIR_MARK_USUALLY_POINT && atomic_compare_exchange_strong(&marks->first, &first, mark)) return;
+    if (first != mark) marks->are_mixed = true;
+}
+
+static const char *read_scalar(weir_kind kind, weir_string text, const weir_value_style *style, void *value) {
     switch (kind) {
     case WEIR_KIND_BOOL: return read_bool(text, value);
     case WEIR_KIND_INT32: return read_int32(text, style->mark, value);
@@ -45,6 +52,14 @@ const char *weir_scalar_read(weir_kind kind, weir_string text, const weir_value_
         return style->non_finite && read_non_finite(text, value) ? NULL : weir_read_double(text, style->mark, value);
     default: return "is a single value, where a record is needed";
     }
+}
+
+const char *weir_scalar_read(weir_kind kind, weir_string text, const weir_value_style *style, void *value) {
+    const char *problem = read_scalar(kind, text, style, value);
+    bool is_stated = style->mark == WEIR_MARK_POINT || style->mark == WEIR_MARK_COMMA;
+    if (problem == NULL && style->marks != NULL && !is_stated && kind != WEIR_KIND_TIME)
+        weir_marks_add(style->marks, weir_mark_taken_for(text));
+    return problem;
 }
 
 weir_status weir_value_parse(const weir_type *type, weir_string text, void *value, weir_error *err) {

@@ -2,6 +2,7 @@
 #ifndef WEIR_RECORD_TEXT_H
 #define WEIR_RECORD_TEXT_H
 
+#include <stdatomic.h>
 #include <weir/buffer.h>
 #include <weir/error.h>
 #include <weir/record.h>
@@ -17,7 +18,16 @@ void weir_value_print(const weir_type *type, const void *value, weir_buf *out);
 
 /* The part of both that formats share, for kinds other than string, bytes, record and optional. */
 
+/* The decimal marks that an input's numbers were taken to have, where none was stated. Threads share it. */
+typedef struct weir_marks {
+    _Atomic weir_decimal_mark first; /* WEIR_MARK_USUALLY_POINT until there is one. */
+    atomic_bool are_mixed;
+} weir_marks;
+
+void weir_marks_add(weir_marks *marks, weir_decimal_mark mark);
+
 typedef struct weir_value_style {
+    weir_marks *marks; /* Or NULL. */
     weir_decimal_mark mark;
     weir_time_style time;
     bool non_finite; /* NaN and the infinities are doubles too. */

@@ -37,6 +37,70 @@ def test_a_refusal_names_the_option_that_settles_it(weir, text, encoding, option
     assert weir.run(TOTALS, "--input", "in.csv", *option).rows == EXPECTED
 
 
+HEAD = "user_id\tamount\ttimestamp\n"
+NIGHTLY = ("--input", "in.tsv", "--output", "out", "--checkpoint-dir", "state")
+
+
+def append_amounts(weir, *amounts):
+    path = weir.directory / "in.tsv"
+    with path.open("a") as file:
+        file.write("" if file.tell() else HEAD)
+        file.writelines(f"ada\t{amount}\t2024-02-01\n" for amount in amounts)
+
+
+@pytest.mark.parametrize(("first", "last"), [("1.234", "2,5"), ("2,5", "1.234"), ("1.234", "1.234.567")])
+@pytest.mark.parametrize("options", [[], ["--rejects", "bad.jsonl", "-p", 2]])
+def test_a_guessed_point_and_a_decimal_comma_stop_the_job_however_far_apart(weir, first, last, options):
+    append_amounts(weir, *[1] * 200, first, *[1] * 30000, last)
+    assert "--decimal-mark" in weir.run(TOTALS, "--input", "in.tsv", "--output", "out", *options, status=3).stderr
+    assert committed(weir.directory / "out") == []
+
+
+def test_numbers_with_one_reading_may_differ_in_their_marks(weir):
+    append_amounts(weir, *[0] * 200, "0.125", "1000.125", "2.5", "2,5")
+    assert weir.run(TOTALS, "--input", "in.tsv").rows[-1]["total"] == "1005.250"
+
+
+def test_a_guessed_point_is_remembered_from_run_to_run(weir):
+    append_amounts(weir, "1.234")
+    weir.run(TOTALS, *NIGHTLY)
+    append_amounts(weir, "2,5")
+    assert "--decimal-mark" in weir.run(TOTALS, *NIGHTLY, status=3).stderr
+    assert "--fresh" in weir.run(TOTALS, *NIGHTLY, "--decimal-mark", "comma", status=3).stderr
+    weir.run(TOTALS, *NIGHTLY, "--decimal-mark", "comma", "--fresh")
+    assert committed(weir.directory / "out")[-1]["total"] == "1236.5"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (["--decimal-mark", "comma"], ["--decimal-mark", "point"]),
+        (["--date-order", "dmy"], ["--date-order", "mdy"]),
+        (["--epoch-unit", "s"], []),
+        ([], ["--time-zone", "Asia/Tokyo"]),
+        (["--encoding", "windows-1252"], []),
+    ],
+)
+def test_a_resume_that_would_read_in_another_way_is_refused_until_it_is_accepted(weir, before, after):
+    append_amounts(weir, 1)
+    weir.run(TOTALS, *NIGHTLY, *before)
+    append_amounts(weir, 2)
+    refusal = weir.run(TOTALS, *NIGHTLY, *after, status=3).stderr
+    assert " ".join(before or after) in refusal and "--accept-format-change" in refusal
+    weir.run(TOTALS, *NIGHTLY, *after, "--accept-format-change")
+    append_amounts(weir, 4)
+    weir.run(TOTALS, *NIGHTLY, *after)
+    assert [row["total"] for row in committed(weir.directory / "out")] == ["1", "3", "7"]
+
+
+def test_an_option_that_changes_no_earlier_value_may_be_added(weir):
+    append_amounts(weir, "1.5")
+    weir.run(TOTALS, *NIGHTLY)
+    append_amounts(weir, "1,234")
+    weir.run(TOTALS, *NIGHTLY, "--decimal-mark", "point", "--date-order", "dmy", "--encoding", "UTF8")
+    assert committed(weir.directory / "out")[-1]["total"] == "1235.5"
+
+
 def test_a_time_with_no_zone_goes_by_the_option_and_not_by_the_machine(weir):
     text = "user_id,amount,timestamp\nZoë,1234,2024-02-01 {}\n"
     assert weir.run(TOTALS, stdin=text.format("00:00"), env={"TZ": "Asia/Tokyo"}).rows == EXPECTED

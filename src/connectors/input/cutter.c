@@ -143,6 +143,8 @@ static void decode_chunk(weir_context *ctx, weir_bytes bytes, weir_records *reco
     if (!weir_format_decode(input->format, chunk.layout, weir_instance(ctx, decoder), chunk.text,
                             weir_call_of(ctx)->scratch, records))
         weir_fail_job(ctx, WEIR_NO_MEMORY, "out of memory");
+    else
+        weir_convention_check(input->convention, ctx, chunk.name);
 }
 
 static void locate_record(weir_context *ctx, weir_bytes bytes, size_t number, weir_buf *place, weir_buf *text) {

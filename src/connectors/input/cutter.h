@@ -3,7 +3,7 @@
 #ifndef WEIR_CONNECTORS_INPUT_CUTTER_H
 #define WEIR_CONNECTORS_INPUT_CUTTER_H
 
-#include "connectors/endpoint.h"
+#include "connectors/convention.h"
 #include "connectors/input/digest.h"
 #include "connectors/input/inflow.h"
 #include "formats/format.h"
@@ -12,6 +12,7 @@
 typedef struct weir_text_input {
     const weir_endpoint *endpoint;
     const weir_input_format *format;
+    weir_convention *convention;
     const char *identity;
 } weir_text_input;
 

@@ -307,6 +307,7 @@ static void open_files(weir_context *ctx) {
     const char *location = weir_without_file_scheme(input->text->endpoint->location);
     input->is_new = weir_ledger_load(&input->ledger, ctx, input->text->identity);
     self->must_scan = true;
+    if (!weir_convention_restore(input->text->convention, ctx)) return;
     weir_error err;
     weir_status status = weir_selection_init(&input->selection, location, &err);
     if (status == WEIR_OK && input->selection.is_remote)
@@ -321,6 +322,7 @@ static void open_files(weir_context *ctx) {
 static void save_files(weir_context *ctx, WEIR_UNUSED uint64_t checkpoint_id) {
     weir_file_input *input = &weir_instance(ctx, files)->input;
     weir_ledger_save(&input->ledger, ctx);
+    weir_convention_save(input->text->convention, ctx);
 }
 
 static void close_files(weir_context *ctx) {

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "connectors/convention.h"
+
 WEIR_UNION_LIST_STATE(saved_files, "files", weir_file_mark);
 WEIR_UNION_LIST_STATE(saved_input, "location", string);
 
@@ -87,6 +89,7 @@ bool weir_ledger_tidy(weir_ledger *ledger) {
 void weir_ledger_declare(weir_source *source) {
     source->state[0] = saved_files;
     source->state[1] = saved_input;
+    source->state[2] = weir_convention_state();
 }
 
 bool weir_ledger_load(weir_ledger *ledger, weir_context *ctx, const char *identity) {

@@ -28,6 +28,7 @@ static void open_stream(weir_context *ctx) {
     const char *name = standard ? "stdin" : location;
     if (!weir_hook_ok(ctx, self->fd >= 0 ? WEIR_OK : weir_fail_errno(&err, errno, "cannot open %s", name), &err))
         return;
+    if (!weir_convention_restore(input->convention, ctx)) return;
     (void)fcntl(self->fd, F_SETPIPE_SZ, PIPE_BYTES); /* A pipe holds less than a chunk by default. */
     weir_origin origin = {.fd = self->fd, .is_pipe = true};
     weir_hook_ok(ctx, weir_cutter_init(&self->cutter, input, origin, name, &err), &err);
@@ -51,6 +52,11 @@ static weir_poll cut_stream(weir_context *ctx, weir_buf *chunk) {
     return WEIR_END;
 }
 
+static void save_stream(weir_context *ctx, WEIR_UNUSED uint64_t checkpoint_id) {
+    const weir_text_input *input = weir_config(ctx);
+    weir_convention_save(input->convention, ctx);
+}
+
 static void close_stream(weir_context *ctx) {
     stream_reader *self = weir_instance(ctx, stream);
     weir_cutter_destroy(&self->cutter);
@@ -60,6 +66,7 @@ static void close_stream(weir_context *ctx) {
 void weir_read_stream(weir_source *source) {
     source->cut = cut_stream;
     source->open = open_stream;
+    source->snapshot = save_stream;
     source->close = close_stream;
     source->instance = stream;
     source->one_shot = true;

@@ -67,9 +67,9 @@ static weir_status find_origin(message_part *part, const char *name, weir_error 
 }
 
 /* A format's options, without the --column entries that are taken care of here. */
-static const weir_format_options *options_for(const weir_endpoint *endpoint, origin from, weir_arena *arena) {
-    weir_settings all = endpoint->options->format.columns;
-    weir_format_options *options = weir_arena_copy(arena, &endpoint->options->format, sizeof *options);
+static const weir_format_options *options_for(const weir_convention *convention, origin from, weir_arena *arena) {
+    weir_settings all = convention->options.columns;
+    weir_format_options *options = weir_arena_copy(arena, &convention->options, sizeof *options);
     weir_setting *columns = weir_arena_zeroed(arena, all.count + 1, sizeof *columns);
     if (options == NULL || columns == NULL) return NULL;
     options->columns = (weir_settings){columns, 0};
@@ -95,7 +95,7 @@ static weir_status add_part(weir_message_reader *reader, message_part part, weir
                          topic->identity);
     weir_status status = WEIR_OK;
     if (kind == WEIR_KIND_RECORD || (part.from == VALUE && topic->format != WEIR_FORMAT_AUTO)) {
-        const weir_format_options *options = options_for(topic->endpoint, part.from, arena);
+        const weir_format_options *options = options_for(reader->convention, part.from, arena);
         status = options != NULL
                      ? weir_input_format_new(options, topic->endpoint->name, part.type, arena, &part.format, err)
                      : weir_out_of_memory(err);
@@ -219,6 +219,7 @@ static void decode(weir_context *ctx, weir_bytes chunk, weir_records *records) {
         else if (status != WEIR_OK)
             weir_fail_job(ctx, status, "%s", err.message);
     }
+    weir_convention_check(reader->convention, ctx, weir_text(reader->topic.identity));
 }
 
 static void locate(weir_context *ctx, weir_bytes chunk, size_t number, weir_buf *place, weir_buf *text) {
@@ -245,7 +246,8 @@ weir_status weir_message_reader_init(weir_message_reader *reader, weir_arena *ar
     if (reader->topic.format == WEIR_FORMAT_AUTO && !reader->topic.is_raw)
         reader->topic.format = reader->topic.endpoint->options->format.input;
     reader->parts = weir_arena_zeroed(arena, type->field_count + 1, sizeof *reader->parts);
-    if (reader->parts == NULL) return weir_out_of_memory(err);
+    reader->convention = weir_convention_new(reader->topic.endpoint, arena);
+    if (reader->parts == NULL || reader->convention == NULL) return weir_out_of_memory(err);
     if (type->kind == WEIR_KIND_RECORD) return add_fields(reader, type, arena, err);
     return add_part(reader, (message_part){VALUE, "value", .type = type}, arena, err);
 }

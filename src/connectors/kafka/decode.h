@@ -2,6 +2,7 @@
 #ifndef WEIR_CONNECTORS_KAFKA_DECODE_H
 #define WEIR_CONNECTORS_KAFKA_DECODE_H
 
+#include "connectors/convention.h"
 #include "connectors/kafka/message.h"
 #include "connectors/kafka/topic.h"
 #include "formats/format.h"
@@ -9,6 +10,7 @@
 /* Immutable. A source's `config` starts with it. */
 typedef struct weir_message_reader {
     weir_topic topic;
+    weir_convention *convention;
     struct weir_message_part *parts;
     size_t part_count;
     bool needs_headers;

@@ -84,6 +84,7 @@ static void open_source(weir_context *ctx) {
     weir_error err;
     weir_status status = weir_kafka_open(&self->client, &input->reader.topic,
                                          &(weir_kafka_role){RD_KAFKA_CONSUMER, defaults, fixed, false}, &err);
+    if (status == WEIR_OK && !weir_convention_restore(input->reader.convention, ctx)) return;
     if (status == WEIR_OK) status = weir_kafka_connect(&self->client, &self->partitions.cluster, &err);
     if (status == WEIR_OK) status = weir_offsets_restore(ctx, &self->client, &self->partitions, &err);
     if (status == WEIR_OK)
@@ -243,8 +244,10 @@ static weir_poll cut(weir_context *ctx, weir_buf *chunk) {
 /* Checkpoints */
 
 static void snapshot(weir_context *ctx, uint64_t checkpoint_id) {
+    const weir_topic_input *input = weir_config(ctx);
     reading_instance *self = weir_instance(ctx, reading);
     weir_offsets_save(ctx, &self->partitions);
+    weir_convention_save(input->reader.convention, ctx);
     self->snapshot_id = checkpoint_id;
     if (self->snapshot != NULL) rd_kafka_topic_partition_list_destroy(self->snapshot);
     self->snapshot = weir_partitions_list(&self->partitions, self->client.topic, 0);
@@ -306,7 +309,7 @@ weir_status weir_kafka_bind_input(const weir_endpoint *endpoint, weir_arena *are
     input->group = weir_settings_find(topic->options, "group") ?: endpoint->job_name;
     *source = (weir_source){.cut = cut,
                             .identity = topic->identity,
-                            .state = {weir_offsets_state()},
+                            .state = {weir_offsets_state(), weir_convention_state()},
                             .parallel = true,
                             .endless = !input->stops_at_end,
                             .starts_now = input->start == WEIR_FROM_LATEST,
