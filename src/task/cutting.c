@@ -54,7 +54,6 @@ static weir_status read_chunk(weir_pipeline *pipeline, uint32_t worker, weir_chu
     pipeline->feed_ended = weir_feed_has_ended(pipeline->feed);
     pipeline->feed_has_news = weir_feed_has_news(pipeline->feed);
     chunk->owner = (int)worker;
-    chunk->read_at_us = weir_clock_steady_us(&pipeline->environment->clock);
     atomic_store_explicit(&pipeline->full_reads,
                           chunk->bytes.size != 0 && !pipeline->feed_ended ? 1 + (pipeline->full_reads != 0) : 0,
                           memory_order_relaxed);

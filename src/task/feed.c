@@ -137,6 +137,7 @@ static int source_with_news(const weir_feed *feed) {
 
 weir_status weir_feed_read(weir_feed *feed, const weir_time *leads, weir_chunk *chunk, weir_error *err) {
     int64_t now_us = weir_clock_steady_us(&feed->workspace.environment->clock);
+    int64_t charged_us = now_us;
     /* A source that has just gone idle is not due, so this ends. One that keeps saying WEIR_MORE gets one try. */
     for (size_t tries = 0; tries <= feed->count; tries++) {
         int source = source_with_news(feed);
@@ -149,9 +150,10 @@ weir_status weir_feed_read(weir_feed *feed, const weir_time *leads, weir_chunk *
         weir_source_instance *instance = tries < feed->count ? choose(feed, leads, now_us) : NULL;
         if (instance == NULL) break;
         const weir_clock *clock = &feed->workspace.environment->clock;
-        int64_t started_us = weir_clock_steady_us(clock);
         weir_status status = weir_source_instance_read(instance, chunk, now_us, err);
-        instance->op.busy_us += (uint64_t)(weir_clock_steady_us(clock) - started_us);
+        chunk->read_at_us = WEIR_MEASURES ? weir_clock_steady_us(clock) : now_us;
+        instance->op.busy_us += (uint64_t)(chunk->read_at_us - charged_us);
+        charged_us = chunk->read_at_us;
         if (status != WEIR_OK) return status;
         if (instance->ended && --feed->running[instance->source] == 0 &&
             !weir_vector_push(&instance->news->after, (weir_split_event){WEIR_SOURCE_ENDED, 0, 0}))

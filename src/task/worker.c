@@ -211,7 +211,7 @@ static weir_status step(weir_pipeline *pipeline, uint32_t index, bool *worked, w
 
 /* A worker that rests while input waits is held up by another worker, or by a sink. */
 static void note_rest(weir_pipeline *pipeline, weir_worker *worker, bool rests) {
-    bool is_blocked = rests && weir_input_is_waiting(pipeline);
+    bool is_blocked = WEIR_MEASURES && rests && weir_input_is_waiting(pipeline);
     if (!is_blocked && worker->blocked_at_us == 0) return;
     int64_t now_us = weir_clock_steady_us(&pipeline->environment->clock);
     if (worker->blocked_at_us != 0) weir_task_note_backpressure(worker->task, 1, now_us - worker->blocked_at_us);
