@@ -6,6 +6,7 @@ import json
 import random
 
 import pytest
+
 from driver import committed, example
 
 TOTALS = example("user_totals")

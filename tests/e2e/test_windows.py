@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from decimal import Decimal
 
 import pytest
+
 from driver import committed, example
 
 START = 1_700_000_000_000

@@ -3,9 +3,10 @@ import os
 import signal
 import time
 
+from monitoring import Watched
+
 from driver import committed, example
 from kafka_ledger import accepting
-from monitoring import Watched
 
 ALARMS = """
 #include <weir/weir.h>

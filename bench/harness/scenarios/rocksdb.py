@@ -70,7 +70,9 @@ def flink_fill_steps(fill: Job) -> Iterator[str]:
         step = replace(fill, records=min(FILL_STEP, fill.records - first), memory="2g")
         start = (f"first={first}", f"restore={snapshot}") if snapshot else ()
         (home / str(first)).mkdir(exist_ok=True)
-        snapshot = engines.flink(step, PARALLELISM, home / str(first), "snapshot=checkpoint", *start).figures["snapshot"]
+        snapshot = engines.flink(step, PARALLELISM, home / str(first), "snapshot=checkpoint", *start).figures[
+            "snapshot"
+        ]
         note.write_text(f"{first + step.records}\n{snapshot}")
         for leftover in [home / str(first - FILL_STEP), *(home / str(first)).glob("minicluster*")]:
             shutil.rmtree(leftover, ignore_errors=True)
