@@ -23,10 +23,17 @@ ADDRESSES = (
 )
 # With no start scripts to work them out, a TaskManager needs all of these.
 MEMORY = {
-    "task.heap.size": "256m", "task.off-heap.size": "0m", "framework.heap.size": "128m", "framework.off-heap.size": "128m",
-    "managed.size": "512m", "network.min": "64m", "network.max": "64m", "jvm-metaspace.size": "256m",
-    "jvm-overhead.min": "192m", "jvm-overhead.max": "192m",
-}  # fmt: skip
+    "task.heap.size": "256m",
+    "task.off-heap.size": "0m",
+    "framework.heap.size": "128m",
+    "framework.off-heap.size": "128m",
+    "managed.size": "512m",
+    "network.min": "64m",
+    "network.max": "64m",
+    "jvm-metaspace.size": "256m",
+    "jvm-overhead.min": "192m",
+    "jvm-overhead.max": "192m",
+}
 LOGGING = """\
 rootLogger.level = INFO
 rootLogger.appenderRef.out.ref = out

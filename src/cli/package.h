@@ -9,7 +9,7 @@
 weir_status weir_find_bridge(weir_path *directory, weir_error *err);
 
 /* `job_path` is a .c file or a .so. Loads the job, to learn which libraries it needs. */
-weir_status weir_package(const char *job_path, const char *jar, weir_error *err);
+weir_status weir_package(const char *job_path, const char *output, weir_error *err);
 
 /* Packages the job, and submits it to `config->target` with the rest of `argv`, which is what followed `weir run`.
  * Unless it is detached, waits for its end. */

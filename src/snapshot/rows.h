@@ -21,6 +21,7 @@ uint64_t weir_row_hash(weir_bytes key, bool holds_pages);
 
 /* memcpy, without a call for the sizes that most keys and slots have. */
 static inline uint8_t *weir_copy_small(uint8_t *to, weir_bytes from) {
+    if (from.size != 0 && from.data == NULL) __builtin_unreachable();
     if (from.size >= 8 && from.size <= 16) {
         memcpy(to, from.data, 8);
         memcpy(to + from.size - 8, from.data + from.size - 8, 8);

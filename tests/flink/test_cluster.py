@@ -20,11 +20,21 @@ def row(rng, index):
     """Has the columns of every example."""
     amount = f"{rng.randrange(10**5) / 100:.2f}"
     return dict.fromkeys(TEXT_COLUMNS, f"u{rng.randrange(500)}") | {
-        "amount": amount, "price": amount, "unit_price": amount, "quantity": rng.randint(1, 5),
-        "timestamp": START + index * 997, "order_id": f"o{index - rng.randrange(3000)}", "event_id": rng.randrange(2000),
-        "payload": "p", "text": f"t{index}", "item_id": rng.randrange(20), "product": rng.randrange(5), "product_id": rng.randrange(50),
-        "action": rng.choice(["add", "add", "remove", "checkout"]), "event": rng.choice(["placed", "paid"]),
-    }  # fmt: skip
+        "amount": amount,
+        "price": amount,
+        "unit_price": amount,
+        "quantity": rng.randint(1, 5),
+        "timestamp": START + index * 997,
+        "order_id": f"o{index - rng.randrange(3000)}",
+        "event_id": rng.randrange(2000),
+        "payload": "p",
+        "text": f"t{index}",
+        "item_id": rng.randrange(20),
+        "product": rng.randrange(5),
+        "product_id": rng.randrange(50),
+        "action": rng.choice(["add", "add", "remove", "checkout"]),
+        "event": rng.choice(["placed", "paid"]),
+    }
 
 
 class Job:

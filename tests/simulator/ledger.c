@@ -159,7 +159,7 @@ void ledger_bind_rejects(weir_job *job) {
 
 static void declare(weir_job *job) {
     weir_stream *events = weir_from(job, read_events, .uid = "events", .state = {saved_offset}, .instance = offset,
-                                    .open = restore_offset, .snapshot = save_offset, .event_time = {"time"});
+                                    .open = restore_offset, .snapshot = save_offset, .event_time = {.field = "time"});
     weir_stream *postings = weir_process(weir_key_by(events, "key"), book, .uid = "book",
                                          .state = {amounts, total, due_at}, .on_event_time = close_account);
     weir_to(postings, write_posting, .uid = "postings", TWO_PHASES);

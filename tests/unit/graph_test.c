@@ -50,7 +50,7 @@ TEST_JOB(no_uid) { weir_output(weir_process(by_user(job), counted, .state = {cou
 TEST_JOB(same_name) { weir_output(weir_process(by_user(job), counted, .uid = "a", .state = {count, also_count})); }
 TEST_JOB(same_uid) { weir_output(weir_filter(weir_filter(orders(job), any, .uid = "a"), any, .uid = "a")); }
 TEST_JOB(no_timestamps) { weir_output(weir_process(by_user(job), counted, .uid = "a", .on_event_time = rang)); }
-TEST_JOB(bad_timestamps) { weir_output(weir_input(job, order, .event_time = {"price"})); }
+TEST_JOB(bad_timestamps) { weir_output(weir_input(job, order, .event_time = {.field = "price"})); }
 TEST_JOB(two_inputs) { weir_output(weir_union(orders(job), orders(job))); }
 TEST_JOB(mixed_union) { weir_output(weir_union(orders(job), weir_input(job, refund, .name = "r"))); }
 TEST_JOB(mixed_keys) { weir_output(weir_connect(by_user(job), counted, weir_key_by(weir_input(job, refund, .name = "r"), "user"), refunded)); }

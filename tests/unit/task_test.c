@@ -133,7 +133,8 @@ static weir_stream *shuffled(weir_stream *events, const char *uid) {
 }
 
 TEST_JOB(diamond) {
-    weir_stream *events = weir_flat_map(weir_input(job, event, .event_time = {"time", .disorder = 5}), fan_out);
+    weir_stream *events =
+        weir_flat_map(weir_input(job, event, .event_time = {.field = "time", .disorder = 5}), fan_out);
     weir_output(shuffled(weir_union(shuffled(shuffled(events, "first"), "second"), events), "third"));
 }
 
@@ -178,13 +179,13 @@ WEIR_ON_TIMER(reminder, event) {
 }
 
 TEST_JOB(reminders) {
-    weir_stream *events = weir_input(job, event, .event_time = {"time", .disorder = 10});
+    weir_stream *events = weir_input(job, event, .event_time = {.field = "time", .disorder = 10});
     weir_output(weir_process(weir_key_by(events, "key"), remind, .uid = "remind", .on_event_time = reminder));
 }
 
 TEST_JOB(reminders_of_two) {
-    weir_stream *busy = weir_input(job, event, .name = "busy", .event_time = {"time"});
-    weir_stream *quiet = weir_input(job, event, .name = "quiet", .event_time = {"time", .idle_after = 1000});
+    weir_stream *busy = weir_input(job, event, .name = "busy", .event_time = {.field = "time"});
+    weir_stream *quiet = weir_input(job, event, .name = "quiet", .event_time = {.field = "time", .idle_after = 1000});
     weir_stream *fired = weir_process(weir_key_by(weir_union(busy, quiet), "key"), remind, .uid = "remind",
                                       .on_event_time = reminder, .late = late);
     weir_output(fired);

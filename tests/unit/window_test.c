@@ -95,7 +95,7 @@ WEIR_ON_WHOLE_WINDOW(from_records, event, result) {
 
 TEST_JOB(windowed) {
     weir_output(weir_stream_window(
-        weir_key_by(weir_input(job, event, .event_time = {"time", .disorder = DISORDER}), "key"), &windows));
+        weir_key_by(weir_input(job, event, .event_time = {.field = "time", .disorder = DISORDER}), "key"), &windows));
 }
 
 static void choose_windows(uint64_t *seed) {
@@ -258,7 +258,8 @@ WEIR_ON_PAIR(pair_up, event, event, result) {
 }
 
 static weir_keyed *keyed_input(weir_job *job, const char *name) {
-    return weir_key_by(weir_input(job, event, .name = name, .event_time = {"time", .disorder = DISORDER}), "key");
+    return weir_key_by(weir_input(job, event, .name = name, .event_time = {.field = "time", .disorder = DISORDER}),
+                       "key");
 }
 
 TEST_JOB(joined) {

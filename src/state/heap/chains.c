@@ -3,6 +3,8 @@
  * die in the order they were made, and a restore reads about 40% more than the state. */
 #include "state/heap/chains.h"
 
+#include <assert.h>
+
 #include "base/error.h"
 #include "snapshot/blocks.h"
 
@@ -134,6 +136,7 @@ static bool list_segments(const weir_store *store, size_t position, const weir_s
         chain *stored = chain_of(table, i);
         if (!weir_vector_reserve(&stored->links, 1) || !weir_vector_reserve(&data->segments, stored->links.count + 1))
             return false;
+        assert(data->segments.items != NULL);
         for (size_t j = 0; j < stored->links.count && !table->groups[i].whole; j++) {
             const link *at = &stored->links.items[j];
             data->segments.items[data->segments.count++] =

@@ -25,7 +25,7 @@ weir_status weir_subtask_read(weir_hosted_subtask *subtask, weir_poll *poll, wei
 /* Stage 0: reads no more, and ends event time. */
 weir_status weir_subtask_drain(weir_hosted_subtask *subtask, weir_error *err);
 /* Later stages. */
-weir_status weir_subtask_receive(weir_hosted_subtask *subtask, weir_bytes message, weir_error *err);
+weir_status weir_subtask_receive(weir_hosted_subtask *subtask, weir_bytes bytes, weir_error *err);
 /* A slice of processing-time timers and upkeep. Call it after records, and at `*again_at`. */
 weir_status weir_subtask_tick(weir_hosted_subtask *subtask, weir_time *again_at, weir_error *err);
 
