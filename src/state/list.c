@@ -329,6 +329,10 @@ weir_status weir_list_read(weir_part *part, weir_item_visitor *visit, void *cont
     return status;
 }
 
+bool weir_list_may_hide(const weir_part *part) {
+    return !clears_disorder(part, header_of(part)->head, weir_part_cutoff(part));
+}
+
 void weir_state_append(weir_context *ctx, const weir_state *state, size_t count, const void *items) {
     weir_part *part = weir_part_of(ctx, state, WEIR_USE_LIST | WEIR_USE_WRITE);
     if (part == NULL) return;

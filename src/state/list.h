@@ -35,6 +35,8 @@ weir_status weir_list_read(weir_part *part, weir_item_visitor *visit, void *cont
 /* Removes the first elements with stamps up to `cutoff`. An expired one behind a live one waits for it, unseen. Sets
  * `*oldest` if any are left. */
 bool weir_list_expire(weir_part *part, weir_time cutoff, size_t *budget, weir_time *oldest);
+/* Whether there may be such a one. It reads the row alone. */
+bool weir_list_may_hide(const weir_part *part);
 weir_time weir_list_oldest(const weir_part *part);
 
 #endif

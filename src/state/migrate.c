@@ -1,21 +1,18 @@
 /* A job's own function builds new states from retired ones. */
 #include "base/error.h"
-#include "base/hash.h"
 #include "record/text.h"
 #include "snapshot/compatibility.h"
-#include "state/part.h"
+#include "state/walk.h"
 
 typedef struct migration {
     weir_states *states;
     weir_hook *migrate;
     uint32_t slots; /* Of the retired keyed states. */
-    weir_buf keys;  /* Each is sized. Rows cannot be changed while the table is walked. */
 } migration;
 
-static weir_status note_key(void *context, weir_row *row, weir_error *err) {
-    migration *job = context;
-    if ((row->present & job->slots) != 0) weir_put_sized(&job->keys, weir_key_bytes(&row->key));
-    return job->keys.failed ? weir_out_of_memory(err) : WEIR_OK;
+static bool has_retired_state(void *context) {
+    const migration *job = context;
+    return (((const weir_row *)job->states->call->context.row)->present & job->slots) != 0;
 }
 
 static weir_status blame(const weir_states *states, weir_error *err) {
@@ -35,7 +32,8 @@ static weir_status blame(const weir_states *states, weir_error *err) {
     return status;
 }
 
-static weir_status migrate_one(const migration *job, weir_error *err) {
+static weir_status migrate_one(void *context, weir_error *err) {
+    const migration *job = context;
     weir_states *states = job->states;
     weir_context *ctx = &states->call->context;
     weir_part *const end = states->parts + states->info->state_count;
@@ -47,30 +45,6 @@ static weir_status migrate_one(const migration *job, weir_error *err) {
         if (part->declared->retired) weir_part_clear(part);
     weir_status status = ctx->failed ? blame(states, err) : WEIR_OK;
     weir_arena_reset(states->call->scratch);
-    return status;
-}
-
-static weir_status migrate_keys(migration *job, weir_error *err) {
-    weir_states *states = job->states;
-    weir_status status = weir_table_each(states->head.table, note_key, job, err);
-    for (weir_reader rest = weir_reader_of(weir_buf_bytes(&job->keys)); status == WEIR_OK && rest.left != 0;) {
-        weir_hashed_key keys[WEIR_PIN_MAX];
-        weir_row *rows[WEIR_PIN_MAX];
-        size_t count = 0;
-        for (; count < WEIR_PIN_MAX && rest.left != 0; count++) {
-            weir_bytes bytes = weir_take_sized(&rest);
-            keys[count] = (weir_hashed_key){weir_key_pack(bytes), weir_hash(bytes)};
-        }
-        status = weir_states_pin(states, keys, sizeof keys[0], count, rows, err);
-        for (size_t i = 0; status == WEIR_OK && i < count; i++) {
-            weir_states_enter(states->call, &keys[i], rows[i]);
-            status = migrate_one(job, err);
-            weir_states_leave(states->call);
-        }
-        states->call->key = NULL;
-        if (status == WEIR_OK) status = weir_store_release(states->store, err);
-    }
-    weir_buf_destroy(&job->keys);
     return status;
 }
 
@@ -88,7 +62,8 @@ weir_status weir_states_migrate(weir_states *states, const weir_operator_info *s
     states->migrating = true;
     states->call->broadcast_is_writable = job.slots == 0;
     weir_states_set_keyed(states, job.slots != 0);
-    weir_status status = job.slots != 0 ? migrate_keys(&job, err) : migrate_one(&job, err);
+    weir_status status =
+        job.slots != 0 ? weir_walk_keys(states, has_retired_state, migrate_one, &job, err) : migrate_one(&job, err);
     weir_states_set_keyed(states, was_keyed);
     states->migrating = states->call->broadcast_is_writable = false;
     return status;

@@ -103,9 +103,13 @@ weir_timer_rank weir_states_timer_horizon(weir_states *states, size_t count);
 weir_time weir_states_next_expiry(const weir_states *states, weir_time_domain domain);
 /* Removes what has expired by the call's times, from about `budget` rows, and releases the store. */
 weir_status weir_states_expire(weir_states *states, size_t budget, weir_error *err);
-/* Likewise from all rows, and from states with .keep_expired too. Call it just before a savepoint begins. */
+/* Likewise from all rows, and from states with .keep_expired too. */
 weir_status weir_states_expire_all(weir_states *states, weir_error *err);
+/* For a savepoint: all that, and the list elements that would wait behind a live one. */
+weir_status weir_states_purge(weir_states *states, weir_error *err);
 
 uint64_t weir_states_key_count(const weir_states *states);
+/* Adds to `*keys` those that have a processing-time timer, or anything in `state`, which may be NULL. */
+weir_status weir_states_count_waiting(weir_states *states, const weir_state *state, uint64_t *keys, weir_error *err);
 
 #endif

@@ -316,7 +316,7 @@ static weir_status save_operators(weir_task *task, weir_error *err) {
         if (!is_instance(task, op->node) || !weir_node_is_saved(op->node)) continue;
         weir_operator_context(op); /* A savepoint leaves out what has expired by now. */
         if (task->barrier.request.is_savepoint && weir_node_has_keyed_state(op->node) &&
-            weir_states_expire_all(op->call.states, err) != WEIR_OK)
+            weir_states_purge(op->call.states, err) != WEIR_OK)
             return err->status;
         weir_operator_info *info = weir_operator_save(op, task->share, err);
         if (info == NULL) return err->status;

@@ -1,4 +1,5 @@
 /* Expired state goes away, although its keys never return and the job is idle. */
+#include "base/bytes.h"
 #include "support/harness.h"
 
 enum { KEYS = 5000000, TTL = 60000 };
@@ -94,11 +95,48 @@ static void a_savepoint_leaves_out_expired_data_that_is_otherwise_kept(WEIR_UNUS
     first_seen->keep_expired = false;
 }
 
+WEIR_LIST_STATE(trail, "trail", time, .ttl = TTL, .ttl_clock = WEIR_EVENT_TIME);
+
+WEIR_PROCESS(leave_trail, visit, visit) {
+    weir_list_add(ctx, trail, in->timestamp);
+}
+
+static void declare_trails(weir_job *job) {
+    weir_stream *visits = weir_input(job, visit, .event_time = {.field = "timestamp", .disorder = TTL});
+    weir_output(weir_process(weir_key_by(visits, "id"), leave_trail, .uid = "trails", .state = {trail}));
+}
+
+/* A restore with no TTL shows all that a snapshot holds. */
+static void a_savepoint_leaves_out_expired_elements_behind_live_ones(WEIR_UNUSED void **state) {
+    static const weir_job_definition job = {WEIR_ABI_VERSION, "trails", declare_trails, WEIR_SITE};
+    static const char *const backends[] = {"heap", "rocksdb"};
+    enum { PAIRS = 300, LATER = 5000 };
+    for (size_t backend = 0; backend < WEIR_LENGTH(backends); backend++) {
+        trail->ttl = TTL;
+        weir_test *test = weir_test_start(&job, .backend = backends[backend]);
+        for (weir_time i = 0; i < PAIRS; i++) {
+            weir_test_feed(test, visit, 1, LATER + i);
+            weir_test_feed(test, visit, 1, i);
+        }
+        weir_test_watermark(test, NULL, TTL + PAIRS);
+        weir_test_savepoint(test);
+        trail->ttl = 0;
+        weir_test_restore(test, .parallelism = 2);
+        assert_running(test);
+        weir_context *ctx = weir_test_state(test, "trails", int64, 1);
+        weir_time expected = LATER;
+        weir_list_each(ctx, trail, kept) assert_int_equal(kept, expected++);
+        assert_int_equal(expected, LATER + PAIRS);
+        weir_test_free(test);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(five_million_keys_that_appear_once_leave_memory_and_checkpoints),
         cmocka_unit_test(event_time_expires_by_the_watermark_and_not_by_the_clock_or_the_end),
         cmocka_unit_test(a_savepoint_leaves_out_expired_data_that_is_otherwise_kept),
+        cmocka_unit_test(a_savepoint_leaves_out_expired_elements_behind_live_ones),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
