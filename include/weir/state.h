@@ -90,7 +90,8 @@ WEIR_API void weir_clear_all(weir_context *ctx);
     WEIR_WITH(WEIR_UNIQUE, state##_is_a_list_state, state, (__VA_ARGS__), weir_state_append, ctx, state, 1)
 #define weir_list_add_all(ctx, state, items, count) \
     weir_state_append(ctx, state, count, WEIR_CONST_POINTER(state##_is_a_list_state, items))
-#define weir_list_update(ctx, state, items, count) (weir_clear(ctx, state), weir_list_add_all(ctx, state, items, count))
+#define weir_list_update(ctx, state, items, count) \
+    weir_state_replace(ctx, state, count, WEIR_CONST_POINTER(state##_is_a_list_state, items))
 #define weir_list_each(ctx, state, item) \
     WEIR_LOOP(WEIR_UNIQUE, {0}, state##_is_a_list_state item, weir_list_step, ctx, state, &(item), sizeof(item))
 WEIR_API size_t weir_list_size(weir_context *ctx, const weir_state *state);
@@ -131,6 +132,7 @@ WEIR_API bool weir_state_get(weir_context *ctx, const weir_state *state, void *v
 WEIR_API void weir_state_set(weir_context *ctx, const weir_state *state, const void *value);
 WEIR_API void weir_state_accumulate(weir_context *ctx, const weir_state *state, const void *value);
 WEIR_API void weir_state_append(weir_context *ctx, const weir_state *state, size_t count, const void *items);
+WEIR_API void weir_state_replace(weir_context *ctx, const weir_state *state, size_t count, const void *items);
 WEIR_API void weir_state_put(weir_context *ctx, const weir_state *state, const void *value, const void *key);
 WEIR_API bool weir_state_find(weir_context *ctx, const weir_state *state, void *value_or_null, const void *key);
 WEIR_API void weir_state_remove(weir_context *ctx, const weir_state *state, const void *key);

@@ -8,8 +8,9 @@
 
 typedef enum weir_time_domain { WEIR_PROCESSING_TIME, WEIR_EVENT_TIME } weir_time_domain;
 
-/* The event time of the current record or timer. */
-WEIR_API weir_time weir_timestamp(const weir_context *ctx);
+/* The event time of the current record or timer. If no input before it has `.event_time`, this stops the job; a sink
+ * gets WEIR_TIME_MIN. */
+WEIR_API weir_time weir_timestamp(weir_context *ctx);
 /* No record at or before this time is expected any more. WEIR_TIME_MIN at first, and before the first key_by. */
 WEIR_API weir_time weir_watermark(const weir_context *ctx);
 /* Processing time: the wall clock, or the test harness's. */

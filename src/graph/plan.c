@@ -10,10 +10,15 @@ static bool is_fused(const weir_plan *plan, const weir_node *node) {
     return true;
 }
 
-static int timeline_of(weir_plan *plan, const weir_node *node) {
+uint64_t weir_timed_sources(const weir_job *job, const weir_node *node) {
     uint64_t timed = 0;
-    for (uint32_t i = 0; i < plan->job->source_count; i++)
-        if (plan->job->sources[i]->source.event_time.field != NULL) timed |= node->sources & UINT64_C(1) << i;
+    for (uint32_t i = 0; i < job->source_count; i++)
+        if (job->sources[i]->source.event_time.field != NULL) timed |= node->sources & UINT64_C(1) << i;
+    return timed;
+}
+
+static int timeline_of(weir_plan *plan, const weir_node *node) {
+    uint64_t timed = weir_timed_sources(plan->job, node);
     if (timed == 0 || node->kind != WEIR_NODE_OPERATOR) return -1;
     uint32_t timeline = 0;
     while (timeline < plan->timeline_count && plan->timelines[timeline] != timed) timeline++;

@@ -51,4 +51,7 @@ enum { WEIR_ALL_STAGES = -1 };
 /* Likewise, for the operators of one stage. */
 weir_status weir_plan_declare_stage(const weir_plan *plan, int stage, weir_manifest **out, weir_error *err);
 
+/* Those of `node->sources` that have event time. */
+uint64_t weir_timed_sources(const weir_job *job, const weir_node *node);
+
 #endif

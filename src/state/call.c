@@ -41,8 +41,12 @@ weir_string weir_format(weir_context *ctx, const char *format, ...) {
     return weir_text(text != NULL ? text : "");
 }
 
-weir_time weir_timestamp(const weir_context *ctx) {
-    return ((const weir_call *)ctx)->timestamp;
+weir_time weir_timestamp(weir_context *ctx) {
+    if (WEIR_UNLIKELY(weir_call_of(ctx)->lacks_event_time))
+        weir_fail_job(ctx, WEIR_USAGE,
+                      "it asks for weir_timestamp, but its input has no timestamps; add .event_time = {.field = "
+                      "\"...\"} there");
+    return weir_call_of(ctx)->timestamp;
 }
 
 weir_time weir_watermark(const weir_context *ctx) {

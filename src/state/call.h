@@ -18,6 +18,7 @@ typedef struct weir_call {
     weir_time expiry_watermark; /* What event-time TTL goes by: the watermark, but end of input does not move it. */
     weir_time now;
     bool broadcast_is_writable;
+    bool lacks_event_time;
     uint32_t slots_before; /* Those that the row had in use when its key was entered. */
 } weir_call;
 

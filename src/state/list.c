@@ -344,6 +344,11 @@ void weir_state_append(weir_context *ctx, const weir_state *state, size_t count,
             return;
 }
 
+void weir_state_replace(weir_context *ctx, const weir_state *state, size_t count, const void *items) {
+    weir_clear(ctx, state);
+    weir_state_append(ctx, state, count, items);
+}
+
 size_t weir_list_size(weir_context *ctx, const weir_state *state) {
     weir_part *part = weir_part_of(ctx, state, WEIR_USE_LIST);
     uint64_t count;

@@ -174,9 +174,10 @@ static bool reads_as(const weir_type *key, const weir_type *asked) {
 }
 
 void *weir_key_read(weir_context *ctx, const weir_type *type, void *key) {
-    weir_states *states = keyed_states(ctx, "weir_key");
+    weir_call *call = weir_call_of(ctx);
+    /* An operator with no keyed state has a key, but no row. */
+    weir_states *states = call->key != NULL ? call->states : keyed_states(ctx, "weir_key");
     if (states == NULL) return key;
-    weir_call *call = states->call;
     const weir_type *key_type = states->info->key_type;
     if (type != key_type && !reads_as(key_type, type)) {
         const char *actual = weir_type_describe(key_type, call->scratch),

@@ -15,6 +15,8 @@ weir_status weir_operator_init(weir_operator *op, const weir_node *node, weir_wo
         .watermark = WEIR_TIME_MIN,
         .expiry_watermark = WEIR_TIME_MIN,
         .now = weir_clock_now(&workspace->environment->clock),
+        .lacks_event_time =
+            node->kind == WEIR_NODE_OPERATOR && weir_timed_sources(workspace->environment->plan->job, node) == 0,
     };
     op->node = node;
     op->workspace = workspace;

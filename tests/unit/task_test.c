@@ -279,6 +279,85 @@ static void broadcast_state_reaches_every_key_also_after_rescaling(WEIR_UNUSED v
     weir_test_free(test);
 }
 
+WEIR_PROCESS(set_limit_or_reject, event, event) {
+    weir_map_put(ctx, limits, in->key, in->value);
+    if (in->value < 0) weir_reject(ctx, "negative");
+}
+
+TEST_JOB(carefully_limited) {
+    weir_stream *rules = weir_broadcast(weir_input(job, event, .name = "rules"));
+    weir_output(weir_connect(weir_key_by(weir_input(job, event), "key"), check_limit, rules, set_limit_or_reject,
+                             .uid = "limit", .state = {limits}));
+}
+
+static void a_bad_broadcast_record_is_undone_everywhere_and_rejected_once(WEIR_UNUSED void **state) {
+    weir_test *test = weir_test_start(&carefully_limited, .parallelism = 3);
+    assert_runs(test, weir_test_feed_to(test, "rules", event, weir_text("all"), 10, 0) && weir_test_checkpoint(test));
+    assert_false(weir_test_feed_to(test, "rules", event, weir_text("all"), -1, 0));
+    assert_non_null(strstr(weir_test_error(test), "record 2 of 'input:rules': in 'limit': negative"));
+
+    assert_runs(test, weir_test_restore(test, .rejects = true) && weir_test_run(test));
+    weir_rejected rejected;
+    assert_true(weir_test_take_from(test, "rejects", weir_rejected, &rejected));
+    assert_false(weir_test_take_from(test, "rejects", weir_rejected, &rejected));
+    for (uint32_t subtask = 0; subtask < 3; subtask++)
+        assert_int_equal(weir_map_get(weir_test_operator_state(test, "limit", subtask), limits, weir_text("all")), 10);
+    weir_test_free(test);
+}
+
+/* What a function may ask of its context */
+
+WEIR_MAP(tell_key, event, event) {
+    return (event){weir_key(ctx, string), in->value, 0};
+}
+
+WEIR_MAP(tell_time, event, event) {
+    return (event){in->key, weir_timestamp(ctx), 0};
+}
+
+WEIR_LIST_STATE(copies, "copies", int64);
+
+WEIR_MAP(grow_copies, event, event) {
+    const int64_t items[] = {in->value, in->value, in->value};
+    weir_list_update(ctx, copies, items, weir_list_size(ctx, copies) + 1);
+    return (event){in->key, (int64_t)weir_list_size(ctx, copies), 0};
+}
+
+TEST_JOB(growing) {
+    weir_output(weir_map(weir_key_by(weir_input(job, event), "key"), grow_copies, .uid = "grow", .state = {copies}));
+}
+
+static void the_arguments_of_a_list_update_see_the_old_list(WEIR_UNUSED void **state) {
+    weir_test *test = weir_test_start(&growing);
+    for (int64_t size = 1; size <= 3; size++) {
+        feed(test, "a", 0, 0);
+        expect(test, NULL, "a", size);
+    }
+    weir_test_free(test);
+}
+
+TEST_JOB(stateless) {
+    weir_output(weir_map(weir_key_by(weir_input(job, event), "key"), tell_key));
+}
+
+TEST_JOB(timeless) {
+    weir_output(weir_map(weir_input(job, event), tell_time));
+}
+
+static void a_keyed_function_knows_its_key_without_any_state(WEIR_UNUSED void **state) {
+    weir_test *test = weir_test_start(&stateless, .parallelism = 2);
+    feed(test, "a key that is too long to be packed", 1, 0);
+    expect(test, NULL, "a key that is too long to be packed", 1);
+    weir_test_free(test);
+}
+
+static void asking_for_a_timestamp_that_no_input_has_stops_the_job(WEIR_UNUSED void **state) {
+    weir_test *test = weir_test_start(&timeless);
+    assert_false(weir_test_feed(test, event, weir_text("a"), 1, 0));
+    assert_non_null(strstr(weir_test_error(test), "add .event_time"));
+    weir_test_free(test);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_record_replayed_after_a_crash_is_counted_once),
@@ -290,6 +369,10 @@ int main(void) {
         cmocka_unit_test(going_on_after_time_has_ended_is_refused_unless_it_was_kept_open),
         cmocka_unit_test(a_storm_of_timers_fires_in_order_and_before_the_next_record),
         cmocka_unit_test(broadcast_state_reaches_every_key_also_after_rescaling),
+        cmocka_unit_test(a_bad_broadcast_record_is_undone_everywhere_and_rejected_once),
+        cmocka_unit_test(the_arguments_of_a_list_update_see_the_old_list),
+        cmocka_unit_test(a_keyed_function_knows_its_key_without_any_state),
+        cmocka_unit_test(asking_for_a_timestamp_that_no_input_has_stops_the_job),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
