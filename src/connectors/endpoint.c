@@ -46,10 +46,10 @@ weir_status weir_bind_input(const weir_endpoint *endpoint, weir_arena *arena, we
         weir_read_stream(source);
     } else {
         weir_read_files(source);
-        source->endless = endpoint->options->follow;
         source->parallel = endpoint->options->any_order && !standard;
         if (!standard) status = weir_resolve_location(location, !S_ISDIR(type), arena, &input->identity, err);
     }
+    source->endless = endpoint->options->follow;
     weir_decode_chunks(source, input);
     source->identity = input->identity;
     return status;

@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "task/source.h"
 
+enum { SILENT_WAIT_US = 2000000 };
+
 struct weir_feed {
     weir_workspace workspace;
     const weir_job *job;
@@ -12,6 +14,8 @@ struct weir_feed {
     size_t count;
     size_t turn;
     uint64_t broadcast_only; /* Sources of rules and the like, which are read before the records that they apply to. */
+    int64_t started_us;
+    bool has_told_of_wait;
     uint32_t running[WEIR_SOURCES_MAX]; /* Instances that have not ended. */
     weir_split_news news[WEIR_SOURCES_MAX];
 };
@@ -53,6 +57,7 @@ weir_status weir_feed_new(const weir_environment *environment, weir_deferrals *d
     feed->workspace.environment = environment;
     feed->workspace.deferrals = deferrals;
     feed->job = job;
+    feed->started_us = weir_clock_steady_us(&environment->clock);
     feed->broadcast_only = find_broadcast_only(job);
     feed->instances = calloc((size_t)job->source_count * environment->plan->parallelism, sizeof *feed->instances);
     weir_status status = feed->instances != NULL ? WEIR_OK : weir_out_of_memory(err);
@@ -107,13 +112,37 @@ static bool is_due(const weir_source_instance *instance, int64_t now_us) {
     return is_live(instance) && now_us - instance->read_at_us >= instance->pause_us;
 }
 
+/* Rules come first: all of them if they end, and what an input holds at the start if they do not. */
+static bool goes_first(const weir_feed *feed, const weir_source_instance *instance) {
+    const weir_node *node = instance->op.node;
+    return (feed->broadcast_only >> instance->source & 1) != 0 && is_live(instance) &&
+           (!node->source.endless || (node->endpoint != NULL && !instance->has_run_dry));
+}
+
+static weir_source_instance *awaited(const weir_feed *feed) {
+    for (size_t i = 0; feed->broadcast_only != 0 && i < feed->count; i++)
+        if (goes_first(feed, &feed->instances[i])) return &feed->instances[i];
+    return NULL;
+}
+
+static void tell_of_wait(weir_feed *feed, const weir_source_instance *instance, int64_t now_us) {
+    if (feed->job->source_count == 1 || feed->has_told_of_wait || now_us - feed->started_us < SILENT_WAIT_US) return;
+    feed->has_told_of_wait = true;
+    weir_say(&feed->workspace.environment->logger,
+             "'%s' is broadcast, so the other inputs wait for its end; if it has none, %s",
+             weir_node_name(instance->op.node),
+             instance->op.node->endpoint != NULL ? "pass --follow" : "declare it .endless");
+}
+
 static weir_source_instance *choose(weir_feed *feed, const weir_time *leads, int64_t now_us) {
+    weir_source_instance *first = awaited(feed);
+    if (first != NULL && first->has_run_dry) tell_of_wait(feed, first, now_us);
+    if (first != NULL) return is_due(first, now_us) ? first : NULL;
     weir_time hindmost = WEIR_TIME_MAX;
     for (size_t i = 0; i < feed->count; i++) {
         weir_source_instance *instance = &feed->instances[i];
-        if (!is_due(instance, now_us)) continue;
-        if ((feed->broadcast_only >> instance->source & 1) != 0 && !instance->op.node->source.endless) return instance;
-        if (instance->op.node->timestamp != NULL) hindmost = weir_int64_min(hindmost, leads[instance->source]);
+        if (is_due(instance, now_us) && instance->op.node->timestamp != NULL)
+            hindmost = weir_int64_min(hindmost, leads[instance->source]);
     }
     for (size_t i = 0; i < feed->count; i++) {
         weir_source_instance *instance = &feed->instances[feed->turn++ % feed->count];
@@ -194,9 +223,10 @@ void weir_rest_until(weir_rest *rest, const weir_clock *clock, weir_time time) {
 }
 
 void weir_feed_rest(const weir_feed *feed, weir_rest *rest) {
+    const weir_source_instance *first = awaited(feed);
     for (size_t i = 0; i < feed->count; i++) {
         const weir_source_instance *instance = &feed->instances[i];
-        if (!is_live(instance)) continue;
+        if (!is_live(instance) || (first != NULL && instance != first)) continue;
         rest->until_us = weir_int64_min(rest->until_us, instance->read_at_us + instance->pause_us);
         if (instance->fd >= 0 && rest->fd_count < WEIR_WAKE_FDS_MAX) rest->fds[rest->fd_count++] = instance->fd;
     }

@@ -141,6 +141,7 @@ weir_status weir_source_instance_read(weir_source_instance *instance, weir_chunk
     instance->read_at_us = now_us;
     int64_t longer = chunk->bytes.size != 0 ? FIRST_PAUSE_US : WEIR_MAX(instance->pause_us * 2, FIRST_PAUSE_US);
     instance->pause_us = poll == WEIR_IDLE ? WEIR_MIN(longer, LONGEST_PAUSE_US) : 0;
+    instance->has_run_dry |= poll == WEIR_IDLE;
     instance->ended = poll == WEIR_END;
     while (instance->ended && instance->splits.count > 0) end_split(instance, &instance->splits.items[0]);
     if (!weir_chunk_seal(chunk)) weir_fail_job(ctx, WEIR_NO_MEMORY, "out of memory");

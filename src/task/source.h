@@ -24,6 +24,7 @@ typedef struct weir_source_instance {
     weir_split_news *news;
     WEIR_VECTOR(weir_split_wait) splits;
     weir_chunk *chunk; /* Being filled. */
+    bool has_run_dry;
     bool ended;
     int fd;
     int64_t read_at_us;

@@ -74,7 +74,8 @@ weir_status weir_tape_bind(weir_tape *tape, weir_job *job, weir_error *err) {
         if (node->kind == WEIR_NODE_SOURCE) {
             *end =
                 (head){tape, node, {WEIR_SHAPE_READER, node->endpoint, NULL, node->type, read_input, NULL, NULL}, NULL};
-            weir_node_bind_source(node, &(weir_source){.reader = &end->function, .open = open_input, .config = end});
+            weir_node_bind_source(
+                node, &(weir_source){.reader = &end->function, .open = open_input, .endless = true, .config = end});
             continue;
         }
         *end = (head){tape,
