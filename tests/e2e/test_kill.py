@@ -113,6 +113,22 @@ def test_a_kill_at_every_step_of_a_commit_is_completed_by_the_next_run(weir, fau
     assert step > 8
 
 
+@pytest.mark.parametrize("kind", ["kill", "full"])
+def test_a_fault_at_every_step_up_to_the_first_checkpoint_needs_only_the_same_command(weir, fault, tmp_path, kind):
+    records = lines(0, 20)
+    (tmp_path / "in.csv").write_text(HEADER + records)
+    # A full disk gets three tries, with pauses.
+    for step in itertools.count(1, 1 if kind == "kill" else 7):
+        state, output = f"state-{step}", f"out-{step}"
+        arguments = ("--input", "in.csv", "--output", output, "--checkpoint-dir", state, *BACKEND, *NO_RESTART)
+        first = weir.run(JOB, *arguments, "-p", 2, env=fault(kind, step), status=None)
+        weir.run(JOB, *arguments, "-p", 1 + step % 3)
+        assert written(tmp_path / output) == expected(records), f"after a fault at step {step}"
+        if first.status == 0:
+            break
+    assert step > 8
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("output", OUTPUTS)
 def test_the_same_command_goes_on_after_the_disk_was_full(weir, fault, output, seed):
