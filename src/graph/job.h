@@ -80,7 +80,10 @@ struct weir_node {
     const weir_function *functions[2]; /* Of an operator, by input. */
     const weir_key_selector *key;      /* Of a keyed operator. */
     const weir_combiner *combiner;
-    bool tidies_after_failure; /* A timer that was rejected and undone is called again, with no collector. */
+    bool tidies_after_failure;   /* A timer that was rejected and undone is called again, with no collector. */
+    bool fires_at_end;           /* Its processing-time timers may fire early, if no later run can go on. */
+    const weir_state *waiting;   /* Holds records that have yet to give a result, although no timer is set. */
+    const char *late_options[2]; /* By input: its own names for `.late` and `.late_second`, or NULL. */
     weir_source source;
     const weir_field_path *timestamp; /* Of a source with event time. */
     weir_sink sink;

@@ -139,6 +139,16 @@ static void describe(weir_job *job, weir_node *node, weir_settings columns) {
             node->info.same_keys_as = edge->key->options.same_keys_as;
 }
 
+/* Once event time has ended, whatever came of a processing-time timer would be late. */
+static void spare_event_time(weir_job *job) {
+    bool feeds_event_time[WEIR_NODES_MAX] = {0};
+    for (uint32_t i = job->node_count; i-- > 0;) {
+        for (const weir_edge *edge = job->nodes[i]->outs; edge != NULL; edge = edge->next_out)
+            feeds_event_time[i] |= feeds_event_time[edge->to->index] || weir_node_uses_event_time(edge->to);
+        job->nodes[i]->fires_at_end &= !feeds_event_time[i];
+    }
+}
+
 weir_status weir_plan_new(weir_job *job, uint32_t parallelism, weir_settings columns, const weir_plan **out,
                           weir_error *err) {
     size_t edge_count = job->node_count; /* For the rejects. */
@@ -156,6 +166,7 @@ weir_status weir_plan_new(weir_job *job, uint32_t parallelism, weir_settings col
         describe(job, job->nodes[i], columns);
         plan->has_event_timers |= job->nodes[i]->info.event_timers;
     }
+    spare_event_time(job);
     *out = plan;
     if (job->error.status != WEIR_OK) *err = job->error;
     return job->error.status;

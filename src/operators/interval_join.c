@@ -187,6 +187,10 @@ weir_stream *weir_stream_interval_join(weir_keyed *left, weir_keyed *right, cons
                                  .late_second = options->late_right,
                                  .config = join,
                                  .site = options->site});
-    if (pairs != NULL) pairs->outlets[0].node->tidies_after_failure = true;
+    if (pairs == NULL) return NULL;
+    weir_node *node = pairs->outlets[0].node;
+    node->tidies_after_failure = true;
+    node->late_options[LEFT] = ".late_left";
+    node->late_options[RIGHT] = ".late_right";
     return pairs;
 }

@@ -175,6 +175,8 @@ weir_stream *weir_stream_window(weir_keyed *keyed, const weir_window_options *op
     if (results == NULL) return NULL;
     weir_node *node = results->outlets[0].node;
     node->tidies_after_failure = true;
+    node->fires_at_end = options->processing_time;
+    if (options->records != 0) node->waiting = &windower->parts.latest;
     if ((merges_exactly || options->combine) && !windower->keeps_records && options->session_gap == 0 &&
         options->records == 0) {
         node->combiner = &windower->combiner;

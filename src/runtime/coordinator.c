@@ -97,9 +97,11 @@ static void start_mission(weir_coordinator *coordinator, const weir_trigger *tri
     weir_then then = trigger != NULL ? trigger->then : WEIR_THEN_GO_ON;
     coordinator->stops = input_ended || then != WEIR_THEN_GO_ON;
     coordinator->legs = plan_legs(coordinator);
-    coordinator->phase = then == WEIR_THEN_DRAIN ? DRAINING : READY;
+    bool is_final = input_ended && !coordinator->options.is_durable && coordinator->savepoint == NULL;
+    coordinator->phase = then == WEIR_THEN_DRAIN || is_final ? DRAINING : READY;
     if (coordinator->stops) weir_pipeline_pause(coordinator->options.pipeline, true);
     if (then == WEIR_THEN_DRAIN) weir_pipeline_drain(coordinator->options.pipeline);
+    if (is_final) weir_pipeline_finish(coordinator->options.pipeline);
 }
 
 /* Legs */

@@ -17,6 +17,7 @@ typedef struct weir_coordinator_options {
     weir_requests *requests;
     uint64_t first_id;
     bool has_commits; /* Some sink commits in two phases. */
+    bool is_durable;  /* A later run can go on from its checkpoints. */
     bool starts_now;  /* Some source needs its first position stored at once. */
     weir_duration interval;
     weir_duration min_pause;

@@ -61,6 +61,10 @@ static weir_status open_storage(weir_run *run, weir_error *err) {
     return WEIR_OK;
 }
 
+static bool is_durable(const weir_run *run) {
+    return run->storage != NULL && !run->options->checkpoints_in_memory;
+}
+
 static weir_status choose_start(weir_run *run, weir_error *err) {
     const weir_run_options *options = run->options;
     weir_status status = weir_plan_declare(run->bound.plan, &run->declared, err);
@@ -104,12 +108,11 @@ static weir_status lend_environment(weir_run *run, weir_error *err) {
         .hold_watermarks = options->hold_watermarks,
         .reject_limit = options->reject_limit,
     };
-    bool is_durable = run->storage != NULL && !options->checkpoints_in_memory;
-    weir_bind_history(&run->bound, is_durable ? run->storage->location : NULL, run->start.replaced_lineage,
+    weir_bind_history(&run->bound, is_durable(run) ? run->storage->location : NULL, run->start.replaced_lineage,
                       run->start.rewound);
     run->stats.resumed_from = run->environment.restored_checkpoint;
     run->is_upgraded = snapshot != NULL && (!run->start.resumed || snapshot->manifest->code_hash != options->code_hash);
-    run->stats.restartable = is_durable;
+    run->stats.restartable = is_durable(run);
     for (uint32_t i = 0; i < run->bound.job->source_count; i++)
         run->stats.restartable &= !run->bound.job->sources[i]->source.one_shot;
     return WEIR_OK;
@@ -130,8 +133,7 @@ static weir_status plan_stores(weir_run *run, weir_store_options *store, weir_er
     weir_snapshot *snapshot = (weir_snapshot *)run->start.snapshot;
     if (snapshot != NULL) snapshot->local_directory = options->local_dir;
     if (on_heap) return WEIR_OK;
-    bool is_durable = run->storage != NULL && !options->checkpoints_in_memory;
-    weir_status status = weir_local_dir_open(options->local_dir, is_durable ? run->storage->location : NULL,
+    weir_status status = weir_local_dir_open(options->local_dir, is_durable(run) ? run->storage->location : NULL,
                                              snapshot != NULL ? snapshot->manifest : NULL, &run->local, err);
     store->local = run->local;
     return status;
@@ -163,6 +165,7 @@ static weir_status add_coordinator(weir_run *run, weir_error *err) {
         .pipeline = run->pipeline,
         .archive = run->archive,
         .storage = run->storage,
+        .is_durable = is_durable(run),
         .requests = &run->requests,
         .first_id = run->start.next_id,
         .interval = interval_of(options),

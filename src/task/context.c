@@ -99,13 +99,15 @@ void weir_set_aside_late(weir_context *ctx, const void *record) {
         weir_emit_tagged(ctx, late, record);
         return;
     }
+    const char *option = op->node->late_options[op->input];
+    if (option == NULL) option = op->input == 0 ? ".late" : ".late_second";
     weir_duration allowed = allowed_disorder(op), behind;
     if (__builtin_sub_overflow(op->call.watermark, op->call.timestamp, &behind)) behind = WEIR_TIME_MAX;
     weir_duration seen = weir_time_add(behind, weir_time_add(allowed, 1));
     weir_reject(ctx,
                 "it is late: its time, %s, is %s behind the latest before it, and the input allows a disorder of %s. "
                 "For unsorted files, pass --hold-watermark; otherwise raise .disorder, or give late records a side "
-                "output with .late",
+                "output with %s",
                 weir_time_text(op->call.timestamp).text, weir_duration_text(seen).text,
-                weir_duration_text(allowed).text);
+                weir_duration_text(allowed).text, option);
 }

@@ -133,11 +133,13 @@ static weir_status run_slice(weir_stage *stage, const weir_slice *slice, bool *r
 
 static weir_status fire_processing_timers(weir_stage *stage, bool *released, weir_error *err) {
     weir_call *call = &stage->head->call;
-    size_t budget = weir_slice_timers(stage);
+    bool fires_all = stage->round->is_final && stage->head->node->fires_at_end;
+    size_t budget = fires_all ? SIZE_MAX : weir_slice_timers(stage);
+    weir_time until = fires_all ? WEIR_TIME_MAX : call->now;
     stage->position = stage->round->count + 1;
     weir_status status = WEIR_OK;
-    if (weir_states_next_timer(call->states, WEIR_PROCESSING_TIME) <= call->now)
-        status = fire(stage, WEIR_PROCESSING_TIME, (weir_timer_rank){call->now, UINT64_MAX}, &budget, released, err);
+    if (weir_states_next_timer(call->states, WEIR_PROCESSING_TIME) <= until)
+        status = fire(stage, WEIR_PROCESSING_TIME, (weir_timer_rank){until, UINT64_MAX}, &budget, released, err);
     stage->timers_left = budget == 0;
     return status;
 }

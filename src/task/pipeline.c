@@ -2,6 +2,7 @@
 #include "task/pipeline.h"
 
 #include "base/error.h"
+#include "base/units.h"
 #include "task/metrics/gathering.h"
 #include "task/progress.h"
 #include "task/schedule.h"
@@ -103,7 +104,24 @@ weir_status weir_pipeline_open_tasks(weir_pipeline *pipeline, weir_error *err) {
     return status;
 }
 
+static void tell_of_waiting(const weir_pipeline *pipeline, const weir_node *node) {
+    uint64_t keys = 0;
+    weir_error ignored; /* The job's work is done, and a count that falls short harms nothing. */
+    for (uint32_t i = 0; i < pipeline->plan->parallelism; i++)
+        weir_states_count_waiting(weir_task_operator(pipeline->workers[i].task, node)->call.states, node->waiting,
+                                  &keys, &ignored);
+    if (keys == 0) return;
+    weir_say(&pipeline->environment->logger,
+             "the input ended while %s %s of '%s' still waited for %s; with --checkpoint-dir, the next run would go on "
+             "from there",
+             weir_count_text(keys).text, keys == 1 ? "key" : "keys", weir_node_name(node),
+             node->waiting != NULL ? "a count window to fill" : "a processing-time timer");
+}
+
 weir_status weir_pipeline_close(weir_pipeline *pipeline, weir_error *err) {
+    const weir_job *job = pipeline->plan->job;
+    for (uint32_t i = 0; pipeline->is_final && pipeline->failure.status == WEIR_OK && i < job->node_count; i++)
+        if (weir_node_has_keyed_state(job->nodes[i])) tell_of_waiting(pipeline, job->nodes[i]);
     weir_status status = pipeline->feed != NULL ? weir_feed_close(pipeline->feed, err) : WEIR_OK;
     for (uint32_t i = 0; i < pipeline->plan->parallelism; i++) {
         weir_error later;
@@ -191,6 +209,13 @@ void weir_pipeline_pause(weir_pipeline *pipeline, bool paused) {
 void weir_pipeline_drain(weir_pipeline *pipeline) {
     pthread_mutex_lock(&pipeline->lock);
     pipeline->must_drain = true;
+    unlock_and_wake(pipeline);
+}
+
+void weir_pipeline_finish(weir_pipeline *pipeline) {
+    pthread_mutex_lock(&pipeline->lock);
+    pipeline->is_final = true;
+    pipeline->owes_final_round = !pipeline->environment->keep_open;
     unlock_and_wake(pipeline);
 }
 

@@ -62,6 +62,9 @@ weir_status weir_pipeline_failure(weir_pipeline *pipeline, weir_error *err);
 void weir_pipeline_pause(weir_pipeline *pipeline, bool paused);
 /* Reads no more, and ends event time. */
 void weir_pipeline_drain(weir_pipeline *pipeline);
+/* Once the input has ended, if no later run can go on. Processing-time windows fire, and `close` tells what else was
+ * still waiting. */
+void weir_pipeline_finish(weir_pipeline *pipeline);
 
 /* One at a time: `barrier`; once `snapshot_done`, `take_snapshot` and `conclude`; then wait while it is `concluding`.
  */

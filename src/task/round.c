@@ -41,6 +41,7 @@ void weir_round_reset(weir_round *round) {
     round->count = 0;
     round->origin = (weir_string){0};
     round->slice = (weir_slice){0};
+    round->is_final = false;
     atomic_store_explicit(&round->end, WEIR_ROUND_END, memory_order_relaxed);
     atomic_store_explicit(&round->rejected, 0, memory_order_relaxed);
 }

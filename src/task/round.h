@@ -34,6 +34,7 @@ typedef struct weir_round {
     WEIR_VECTOR(weir_time) watermarks;
     size_t watermark_stride;
     weir_slice slice;
+    bool is_final; /* No later run can go on, so processing-time windows fire now. */
     weir_lane *lanes;
     /* Lowered to the position of a record that stops the job, so that later stages go only as far. */
     _Atomic uint32_t end;

@@ -52,17 +52,20 @@ static weir_status issue(weir_pipeline *pipeline, weir_slot *slot, uint32_t work
     return WEIR_OK;
 }
 
-static weir_status issue_empty(weir_pipeline *pipeline, uint32_t worker, weir_slice slice, bool is_barrier,
+typedef enum purpose { FOR_TIMERS, BARRIER, FINAL } purpose;
+
+static weir_status issue_empty(weir_pipeline *pipeline, uint32_t worker, weir_slice slice, purpose kind,
                                weir_error *err) {
     weir_slot *slot = take_slot(pipeline, err);
     if (slot == NULL) return err->status;
     slot->round.slice = slice;
-    slot->is_barrier = is_barrier;
+    slot->round.is_final = kind == FINAL;
+    slot->is_barrier = kind == BARRIER;
     return issue(pipeline, slot, worker, weir_watermarks_hold(pipeline->watermarks, &slot->round, err));
 }
 
 weir_status weir_issue_barrier(weir_pipeline *pipeline, uint32_t worker, weir_error *err) {
-    return issue_empty(pipeline, worker, (weir_slice){0}, true, err);
+    return issue_empty(pipeline, worker, (weir_slice){0}, BARRIER, err);
 }
 
 /* Over all workers. */
@@ -160,11 +163,16 @@ weir_status weir_issue_next(weir_pipeline *pipeline, uint32_t worker, bool wants
         if (timers_give_way(pipeline, true)) return WEIR_OK;
         weir_slice slice = next_slice(pipeline);
         *issued = true;
-        if (slice.stage != 0) return issue_empty(pipeline, worker, slice, false, err);
+        if (slice.stage != 0) return issue_empty(pipeline, worker, slice, FOR_TIMERS, err);
         weir_watermarks_settle(pipeline->watermarks);
         weir_wake_workers(pipeline, worker);
         weir_wake_coordinator(pipeline);
         return WEIR_OK;
+    }
+    if (pipeline->owes_final_round) {
+        pipeline->owes_final_round = false;
+        *issued = true;
+        return issue_empty(pipeline, worker, (weir_slice){0}, FINAL, err);
     }
     /* Whoever decoded a chunk has it in cache, and takes it through stage 0. */
     const weir_chunk *chunk = pipeline->queue;
@@ -172,12 +180,12 @@ weir_status weir_issue_next(weir_pipeline *pipeline, uint32_t worker, bool wants
     if (*issued) return admit(pipeline, worker, err);
     *issued = in_flight == 0 && ((wants_tick && !pipeline->paused) || has_timers_left(pipeline)) &&
               !timers_give_way(pipeline, has_timers_left(pipeline));
-    return *issued ? issue_empty(pipeline, worker, (weir_slice){0}, false, err) : WEIR_OK;
+    return *issued ? issue_empty(pipeline, worker, (weir_slice){0}, FOR_TIMERS, err) : WEIR_OK;
 }
 
 bool weir_is_quiet(const weir_pipeline *pipeline) {
     return pipeline->queue == NULL && !pipeline->feed_has_news && weir_in_flight(pipeline) == 0 &&
-           !weir_watermarks_storming(pipeline->watermarks) && !has_timers_left(pipeline);
+           !weir_watermarks_storming(pipeline->watermarks) && !has_timers_left(pipeline) && !pipeline->owes_final_round;
 }
 
 static weir_status retire_finished(weir_pipeline *pipeline, weir_error *err) {

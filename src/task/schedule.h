@@ -78,6 +78,8 @@ struct weir_pipeline {
     uint64_t retired;
     bool paused;
     bool must_drain;
+    bool is_final; /* No later run can go on. */
+    bool owes_final_round;
     bool feed_ended;
     bool feed_has_news;
 

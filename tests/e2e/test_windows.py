@@ -1,6 +1,7 @@
 """The window and join examples, run as a user would: against batch computations, through kills and rescaling."""
 
 import random
+import re
 from collections import Counter, defaultdict
 from decimal import Decimal
 
@@ -11,6 +12,25 @@ from driver import committed, example
 START = 1_700_000_000_000
 MINUTE = 60_000
 BACKENDS = ["heap", "rocksdb"]
+
+UNFINISHED = """
+#include <weir/weir.h>
+WEIR_RECORD(sale, (string, shop), (int64, amount), (time, timestamp));
+WEIR_REDUCE(add, sale) { return (sale){in->shop, so_far->amount + in->amount, 0}; }
+WEIR_PROCESS(remind, sale, sale) { weir_set_processing_timer(ctx, weir_now(ctx) + WEIR_DAYS(1)); }
+WEIR_ON_TIMER(reminder, sale) { weir_emit(out, (sale){weir_key(ctx, string), 0, 0}); }
+static weir_keyed *by_shop(weir_stream *sales) { return weir_key_by(sales, "shop"); }
+static weir_stream *sessions(weir_stream *sales, const char *uid) {
+    return weir_window(by_shop(sales), .session_gap = WEIR_DAYS(1), .processing_time = true, .reduce = add, .uid = uid);
+}
+WEIR_JOB(job, "unfinished") {
+    weir_stream *sales = weir_input(job, sale, .event_time = {.field = "timestamp"});
+    weir_output(sessions(sessions(sales, "first"), "second"));
+    weir_discard(weir_window(by_shop(sales), .records = 2, .count = true, .uid = "pairs"));
+    weir_discard(weir_process(by_shop(sales), remind, .uid = "remind", .on_processing_time = reminder));
+    weir_discard(weir_window(by_shop(sessions(sales, "mixed")), .tumbling = 10, .count = true, .uid = "timed"));
+}
+"""
 
 
 def write(path, header, rows):
@@ -136,3 +156,53 @@ def test_an_unsorted_file_stops_the_job_and_the_remedy_works(weir):
         "2",
         "1",
     ]
+
+
+def test_a_late_record_of_a_join_names_the_option_for_its_side(weir):
+    header = "order_id,amount,timestamp"
+    orders = write(weir.directory / "orders.csv", header, [])
+    times = [START + 90 * MINUTE] * 100_000 + [START]  # By the last, the empty input has ended.
+    payments = write(weir.directory / "payments.csv", header, [(i, 1, time) for i, time in enumerate(times)])
+    inputs = (f"--input=orders={orders}", f"--input=payments={payments}")
+    assert "with .late_right" in weir.run(example("order_payments"), *inputs, status=3).stderr
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_with_no_checkpoint_directory_open_windows_fire_or_are_told_of(weir, backend):
+    sales = write(weir.directory / "in.csv", "shop,amount,timestamp", [("a", 1, 0), ("b", 2, 1), ("a", 4, 2)])
+    command = (weir.job(UNFINISHED), "--input", sales, "-p", 2, "--state-backend", backend)
+    ended = weir.run(*command)
+    assert sorted((row["shop"], row["amount"]) for row in ended.rows) == [("a", "5"), ("b", "2")]
+    assert re.findall(r"(\d) keys? of '(\w+)' still waited for a (\w+)", ended.stderr) == [
+        ("1", "pairs", "count"),
+        ("2", "remind", "processing"),
+        ("2", "mixed", "processing"),
+    ]
+    kept = weir.run(*command, "--checkpoint-dir", "state")
+    assert kept.rows == [] and "still waited" not in kept.stderr
+
+
+def test_records_wait_for_rules_that_come_slowly_through_a_pipe(weir):
+    spending = write(weir.directory / "in.csv", "user_id,amount", [("a", 150)])
+    running = weir.start(example("fraud_rules"), "--input", spending, "--input", "rules=-")
+    running.wait_for_message("the other inputs wait for its end")
+    running.feed("rule_id,above,in_a_row\nlarge,100,1\n")
+    running.process.stdin.close()
+    assert running.wait().stdout.split()[1:] == ["a,large,150"]
+
+
+def test_rules_that_are_followed_apply_from_the_first_record_and_hold_nothing_up(weir):
+    spending = write(weir.directory / "in.csv", "user_id,amount", [("a", 150)])
+    rules = write(weir.directory / "rules.csv", "rule_id,above,in_a_row", [("large", 100, 1)])
+    running = weir.start(
+        example("fraud_rules"),
+        "--input",
+        spending,
+        "--input",
+        f"rules={rules}",
+        "--follow",
+        "--checkpoint-dir",
+        "state",
+    )
+    running.wait_until(lambda: "a,large,150" in running.stdout, "the alert")
+    running.stop()

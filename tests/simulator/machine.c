@@ -120,6 +120,7 @@ static weir_status boot(machine *self, weir_error *err) {
                                         .requests = &self->requests,
                                         .first_id = start.next_id,
                                         .has_commits = true,
+                                        .is_durable = true,
                                         .interval = 1 + (int64_t)draw(self, 20),
                                         .longest_outage = 2000};
     return status == WEIR_OK ? weir_coordinator_new(&options, now(self), &self->coordinator, err) : status;
