@@ -122,8 +122,9 @@ static weir_status run_attempt(supervisor *s, weir_error *err) {
         s->can_restart = attempt->stats.restartable;
         s->config->run.fresh = false; /* A second time, it would throw away this run's own work. */
     }
-    /* It was given for the loss that the user knew of, not for a later one. */
-    if (attempt->stats.checkpoints > 0) s->config->run.io.accept_lost_output = false;
+    /* They were given for what the user knew of, not for anything later. */
+    if (attempt->stats.checkpoints > 0)
+        s->config->run.io.accept_lost_output = s->config->run.io.accept_format_change = false;
     if (!s->is_cancelled || attempt->has_outcome) return weir_judge_attempt(attempt, wait_status, &s->crashes, err);
     attempt->ending = WEIR_ENDING_CANCELLED;
     return WEIR_OK;
