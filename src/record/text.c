@@ -57,9 +57,11 @@ static const char *read_scalar(weir_kind kind, weir_string text, const weir_valu
 const char *weir_scalar_read(weir_kind kind, weir_string text, const weir_value_style *style, void *value) {
     const char *problem = read_scalar(kind, text, style, value);
     bool is_stated = style->mark == WEIR_MARK_POINT || style->mark == WEIR_MARK_COMMA;
-    if (problem == NULL && style->marks != NULL && !is_stated && kind != WEIR_KIND_TIME)
+    if (problem != NULL || style->marks == NULL || is_stated || kind == WEIR_KIND_TIME) return problem;
+    /* After a decimal comma, only a point can tell more. */
+    if (style->marks->first != WEIR_MARK_COMMA || memchr(text.data, '.', text.size) != NULL)
         weir_marks_add(style->marks, weir_mark_taken_for(text));
-    return problem;
+    return NULL;
 }
 
 weir_status weir_value_parse(const weir_type *type, weir_string text, void *value, weir_error *err) {
