@@ -29,6 +29,6 @@ def test_flinks_recorded_answers_hold(memory):
     run("conformance", "--state-backend", "rocksdb", *memory, ROOT / "tests/conformance/vectors")
 
 
-@pytest.mark.parametrize("program", ["store_model_test", "state_model_test"])
+@pytest.mark.parametrize("program", ["store_model_test", "state_model_test", "rocks_test"])
 def test_the_models_agree_on_more_seeds(program):
     run(program, WEIR_TEST_SEEDS="4")

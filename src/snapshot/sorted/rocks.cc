@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <future>
 #include <rocksdb/compaction_filter.h>
 #include <rocksdb/db.h>
+#include <rocksdb/experimental.h>
 #include <rocksdb/sst_file_writer.h>
 #include <rocksdb/statistics.h>
 #include <unistd.h>
@@ -13,7 +13,7 @@ using namespace rocksdb;
 namespace {
 
 constexpr size_t GROUP_SIZE = 2;
-constexpr uint64_t LEVEL0_FILES_MAX = 20;
+constexpr int LEVEL0_FILES_MAX = 20;
 
 void append_key(std::string &to, uint32_t group, weir_rocks_bytes key = {}) {
     to.push_back(static_cast<char>(group >> 8));
@@ -79,8 +79,8 @@ struct weir_family {
     std::vector<std::string> new_paths; // The last is the writer's.
     bool is_bulk = false;
     std::unique_ptr<SstFileWriter> writer;
-    std::atomic<bool> closing{false};
-    std::future<Status> compaction;
+    int pushes_left = 0;
+    bool hurries_level0 = false;
 };
 
 struct weir_rocks_cursor {
@@ -176,10 +176,8 @@ weir_status weir_family_start(weir_family *family, weir_error *err) {
 
 void weir_family_free(weir_family *family) {
     if (family == nullptr) return;
-    family->closing = true;
     family->rocks->values.clear();
     family->rocks->db->DropColumnFamily(family->handle);
-    if (family->compaction.valid()) family->compaction.wait();
     family->rocks->db->DestroyColumnFamilyHandle(family->handle);
     delete family;
 }
@@ -257,13 +255,17 @@ weir_status weir_family_write(weir_family *family, const weir_rocks_entry *entri
     });
 }
 
-static bool is_behind(const weir_family *family) {
-    DB &db = *family->rocks->db;
+static int files_at(const weir_family &family, int level) {
     std::string files;
+    family.rocks->db->GetProperty(family.handle, DB::Properties::kNumFilesAtLevelPrefix + std::to_string(level),
+                                  &files);
+    return static_cast<int>(std::strtol(files.c_str(), nullptr, 10));
+}
+
+static bool is_compacting(const weir_family &family) {
     uint64_t running = 0;
-    db.GetProperty(family->handle, DB::Properties::kNumFilesAtLevelPrefix + "0", &files);
-    db.GetIntProperty(DB::Properties::kNumRunningCompactions, &running);
-    return running != 0 && std::strtoull(files.c_str(), nullptr, 10) >= LEVEL0_FILES_MAX;
+    family.rocks->db->GetIntProperty(DB::Properties::kNumRunningCompactions, &running);
+    return running != 0;
 }
 
 weir_status weir_family_commit(weir_family *family, weir_error *err) {
@@ -272,7 +274,11 @@ weir_status weir_family_commit(weir_family *family, weir_error *err) {
         Status finished = family->writer->Finish();
         if (!finished.ok()) return finished;
         family->rocks->written_bytes += family->writer->FileSize();
-        for (; is_behind(family); family->rocks->stalled_us += 1000) usleep(1000);
+        // A compaction that is not running may be waiting for a thread, or may have failed for good.
+        for (int idle_ms = 0; files_at(*family, 0) >= LEVEL0_FILES_MAX && idle_ms < 1000; usleep(1000)) {
+            idle_ms += is_compacting(*family) ? 0 : 1;
+            family->rocks->stalled_us += 1000;
+        }
         IngestExternalFileOptions options;
         options.move_files = true;
         options.write_global_seqno = false;
@@ -321,22 +327,31 @@ uint64_t weir_family_bytes(weir_family *family) {
     return bytes;
 }
 
-bool weir_family_compact(weir_family *family) {
-    if (family->compaction.valid() && family->compaction.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
-        return false;
-    try {
-        family->compaction = std::async(std::launch::async, [family] {
-            CompactRangeOptions options;
-            options.exclusive_manual_compaction = false;
-            options.allow_write_stall = true;
-            options.bottommost_level_compaction = BottommostLevelCompaction::kForceOptimized;
-            options.canceled = &family->closing;
-            return family->rocks->db->CompactRange(options, family->handle, nullptr, nullptr);
-        });
-        return true;
-    } catch (const std::exception &) {
-        return false;
-    }
+// A manual compaction would block a thread. Each push marks the files above the last level instead, and RocksDB's own
+// threads compact them into the level below.
+weir_status weir_family_push_down(weir_family *family, bool anew, weir_error *err) {
+    return guarded(err, [&] {
+        DB &db = *family->rocks->db;
+        const Options &options = family->rocks->options;
+        if (anew) {
+            family->pushes_left = 1;
+            for (int level = options.num_levels - 2; level > 0; level--)
+                if (files_at(*family, level) != 0) family->pushes_left = options.num_levels - level;
+        }
+        if ((family->pushes_left == 0 && !family->hurries_level0) || is_compacting(*family)) return Status::OK();
+        Status status;
+        bool hurries = family->pushes_left != 0 && weir_family_bytes(family) != 0 &&
+                       files_at(*family, options.num_levels - 1) == 0;
+        if (family->pushes_left != 0) {
+            family->pushes_left--;
+            status = experimental::SuggestCompactRange(&db, family->handle, nullptr, nullptr);
+        }
+        // Marking passes over level 0 if no other level has files.
+        if (!status.ok() || hurries == family->hurries_level0) return status;
+        family->hurries_level0 = hurries;
+        int trigger = hurries ? 1 : options.level0_file_num_compaction_trigger;
+        return db.SetOptions(family->handle, {{"level0_file_num_compaction_trigger", std::to_string(trigger)}});
+    });
 }
 
 weir_status weir_rocks_cursor_new(weir_family *family, uint32_t first_group, uint32_t end_group,

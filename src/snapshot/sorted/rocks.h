@@ -69,8 +69,9 @@ void weir_family_abandon(weir_family *family);
 typedef weir_status weir_rocks_file_visitor(void *context, const weir_rocks_file *file, weir_error *err);
 weir_status weir_family_files(weir_family *family, weir_rocks_file_visitor *visit, void *context, weir_error *err);
 uint64_t weir_family_bytes(weir_family *family);
-/* Starts rewriting all files in the background, which drops all that is dead. False if that is under way already. */
-bool weir_family_compact(weir_family *family);
+/* With `anew`, starts compacting all files into the last level, which drops all that is dead. Later calls carry that
+ * on. */
+weir_status weir_family_push_down(weir_family *family, bool anew, weir_error *err);
 
 /* Reads some groups in order, as they are now. */
 weir_status weir_rocks_cursor_new(weir_family *family, uint32_t first_group, uint32_t end_group,

@@ -119,9 +119,15 @@ Options weir::tuned_options(const weir_rocks_options &wanted, Env *environment) 
 
     options.table_factory.reset(NewBlockBasedTableFactory(table_options(wanted.cache_bytes)));
     options.compression = kLZ4Compression;
+    // That these differ also keeps RocksDB from moving level 0's files down as they are. It would do so for two that
+    // meet in one key, which importing refuses, and could put two such imported files in the wrong order.
+    options.compression_per_level = {kNoCompression, kLZ4Compression};
     options.optimize_filters_for_hits = true; // The last level's filters would be nine tenths of all.
     options.level_compaction_dynamic_level_bytes = true;
     options.level0_file_num_compaction_trigger = 8;
+    // Stalls only concern memtables, and RocksDB can crash in announcing one for a family that has just been dropped.
+    options.level0_slowdown_writes_trigger = options.level0_stop_writes_trigger = 1 << 20;
+    options.soft_pending_compaction_bytes_limit = options.hard_pending_compaction_bytes_limit = 0;
     options.max_bytes_for_level_base = 256 << 20;
     options.write_buffer_size = 64 << 20;
     options.arena_block_size = 4096;
@@ -134,5 +140,6 @@ Options weir::short_lived(Options options) {
     table.partition_filters = false;
     options.table_factory.reset(NewBlockBasedTableFactory(table));
     options.compression = kNoCompression;
+    options.compression_per_level.clear();
     return options;
 }

@@ -90,7 +90,8 @@ static weir_status tidy(weir_store *store, bool *more, weir_error *err) {
         bool is_due = now - self->flushed_ns > (store->options.tracks_changes ? CHECKPOINT_WAIT_NS : REMOVALS_WAIT_NS);
         if (is_due) self->flushed_ns = now;
         for (size_t i = 0; i < store->tables.count; i++) {
-            if (!self->flush.running) weir_shards_tidy(store->tables.items[i], now);
+            weir_status status = self->flush.running ? WEIR_OK : weir_shards_tidy(store->tables.items[i], now, err);
+            if (status != WEIR_OK) return status;
             if (is_due && holds_removals(store->tables.items[i])) begin_flush(self, store);
         }
     }

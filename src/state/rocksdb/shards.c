@@ -195,17 +195,24 @@ weir_status weir_shards_each(weir_table *table, weir_row_visitor *visit, void *c
 /* RocksDB compacts only as writes arrive, so an idle job would keep its dead rows for good. A shard is rewritten once
  * its garbage, as a share of its keys, times that garbage's age reaches a second for each megabyte. That is soon if
  * most rows have gone, and costs little if few have. */
-void weir_shards_tidy(weir_table *table, int64_t now_ns) {
+static bool is_worth_rewriting(const weir_table *table, const weir_shard *shard, int64_t now_ns) {
+    if (shard->garbage == 0) return false;
+    uint64_t keys = 0;
+    for (uint32_t group = shard->groups.first; group < shard->groups.end; group++)
+        keys += table->groups[group - table->store->options.range.first].keys;
+    double age_s = (double)(now_ns - shard->littered_ns) / 1e9;
+    double megabytes = (double)weir_family_bytes(shard->family) / 1e6;
+    return shard->garbage * age_s >= (double)keys * WEIR_MAX(megabytes, 1);
+}
+
+weir_status weir_shards_tidy(weir_table *table, int64_t now_ns, weir_error *err) {
     weir_shards *shards = weir_shards_of(table);
-    for (size_t i = 0; i < shards->all.count; i++) {
+    weir_status status = WEIR_OK;
+    for (size_t i = 0; i < shards->all.count && status == WEIR_OK; i++) {
         weir_shard *shard = &shards->all.items[i];
-        if (shard->garbage == 0) continue;
-        uint64_t keys = 0;
-        for (uint32_t group = shard->groups.first; group < shard->groups.end; group++)
-            keys += table->groups[group - table->store->options.range.first].keys;
-        double age_s = (double)(now_ns - shard->littered_ns) / 1e9;
-        double megabytes = (double)weir_family_bytes(shard->family) / 1e6;
-        if (shard->garbage * age_s >= (double)keys * WEIR_MAX(megabytes, 1) && weir_family_compact(shard->family))
-            shard->garbage = 0;
+        bool anew = is_worth_rewriting(table, shard, now_ns);
+        if (anew) shard->garbage = 0;
+        status = weir_family_push_down(shard->family, anew, err);
     }
+    return status;
 }

@@ -56,6 +56,6 @@ weir_status weir_shards_make(weir_table *table, weir_rocks *rocks, weir_error *e
 weir_status weir_shards_fetch(weir_table *table, weir_row **rows, size_t count, weir_error *err);
 weir_status weir_shards_each(weir_table *table, weir_row_visitor *visit, void *context, weir_error *err);
 /* Compacts the shards whose garbage has been there long enough. */
-void weir_shards_tidy(weir_table *table, int64_t now_ns);
+weir_status weir_shards_tidy(weir_table *table, int64_t now_ns, weir_error *err);
 
 #endif
