@@ -9,6 +9,7 @@ install(DIRECTORY include/weir TYPE INCLUDE)
 install(DIRECTORY deploy docs examples TYPE DOC)
 install(FILES README.md CHANGELOG.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
+install(FILES /usr/share/doc/libjs-chart.js/copyright TYPE DOC RENAME copyright.chart.js OPTIONAL) # It is built in.
 
 set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/weir)
 write_basic_package_version_file(weir-config-version.cmake COMPATIBILITY SameMinorVersion)
