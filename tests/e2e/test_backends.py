@@ -5,13 +5,11 @@ import os
 import time
 from pathlib import Path
 
-from driver import wait_until
+from driver import SANITIZERS, wait_until
 
 JOB = Path(__file__).with_name("jobs") / "notes.c"
 ROCKSDB = ("--state-backend", "rocksdb", "--local-dir", "local")
 CHECKPOINTS = ("--checkpoint-dir", "state", "--output", "out", "--restart", "none", "--report", "report.json")
-# A sanitizer's own memory is most of the process.
-SANITIZED = "ASAN_OPTIONS" in os.environ or "TSAN_OPTIONS" in os.environ
 
 
 def visits(keys, rounds=2):
@@ -45,7 +43,8 @@ def test_a_job_that_outgrows_its_budget_stops_and_goes_on_with_rocksdb_inside_it
 
     weir.run(JOB, *CHECKPOINTS, *budget[:2], *ROCKSDB, *visits(keys))
     report = finished_with_sound_state(tmp_path, keys)
-    assert SANITIZED or report["peak_memory_bytes"] < 1.1 * 64 * 2**20
+    # A sanitizer's own memory is most of the process.
+    assert SANITIZERS or report["peak_memory_bytes"] < 1.1 * 64 * 2**20
     assert size_of(tmp_path / "state") > 64 * 2**20
     assert not list((tmp_path / "local").iterdir())
 

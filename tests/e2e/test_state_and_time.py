@@ -8,7 +8,7 @@ from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 
-from driver import committed, example
+from driver import SANITIZERS, committed, example
 
 DAY = 86_400_000
 START = 1_700_000_000_000
@@ -129,7 +129,9 @@ def test_an_idle_job_gives_back_the_memory_and_storage_of_expired_keys(weir):
 
     def is_given_back():
         sizes.append(size_of(state))
-        return sizes[-1] < max(sizes) / 10 and memory_kib(worker, "VmRSS") < memory_kib(worker, "VmHWM") / 10
+        # A sanitizer keeps freed memory for itself.
+        has_shrunk = SANITIZERS or memory_kib(worker, "VmRSS") < memory_kib(worker, "VmHWM") / 10
+        return has_shrunk and sizes[-1] < max(sizes) / 10
 
     running.wait_until(is_given_back, "a tenth of the peak")
     running.stop()
