@@ -36,7 +36,6 @@ weir_status weir_part_join(weir_manifest **whole, const weir_manifest *share, we
         all->id = share->id;
         all->created = share->created;
         all->is_savepoint = share->is_savepoint;
-        all->key_groups = share->key_groups;
         all->code_hash = share->code_hash;
         all->job_name = share->job_name;
         all->lineage = share->lineage;
@@ -45,6 +44,13 @@ weir_status weir_part_join(weir_manifest **whole, const weir_manifest *share, we
             !weir_arena_own(&all->arena, &all->branch))
             return weir_out_of_memory(err);
     }
+    /* Flink gives a stage with one instance a single key group, and such a stage has no keys. */
+    if (all->key_groups > 1 && share->key_groups > 1 && all->key_groups != share->key_groups)
+        return weir_fail(err, WEIR_REFUSED,
+                         "the snapshot's stages have maximum parallelisms of %u and %u, so only Flink can restore it, "
+                         "with flink run -s",
+                         all->key_groups, share->key_groups);
+    all->key_groups = WEIR_MAX(all->key_groups, share->key_groups);
     all->parallelism = WEIR_MAX(all->parallelism, share->parallelism);
     all->time_ended |= share->time_ended;
     return weir_manifest_merge(all, share, err);
