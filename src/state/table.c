@@ -106,7 +106,10 @@ static bool settle_row(weir_table *table, weir_strip *strip, weir_row *row) {
     if (table->store->ops->fetch != NULL) {
         /* Until the disk has the removal, only this row keeps a lookup from finding the old one there. */
         uint64_t unwritten = table->head.dirty[row->id / WEIR_STRIP_ROWS] | strip->captured;
-        if (strip->saved & unwritten & bit) return true;
+        if (strip->saved & unwritten & bit) {
+            weir_row_clear(table, row); /* Its marks must go too, since a rebuild of the queues passes over it. */
+            return true;
+        }
     } else if ((strip->saved & bit) != 0 && !weir_capture_removal(table, row)) {
         return false;
     }

@@ -151,6 +151,30 @@ static void moving_a_timer_either_way_leaves_a_bounded_queue(void **state) {
     assert_null(rig_fire(rig, 0, WEIR_EVENT_TIME, WEIR_TIME_MAX, &fired));
 }
 
+/* RocksDB keeps an emptied row in memory until its removal is on disk, and the queues may be rebuilt meanwhile. */
+static void a_key_that_returns_after_the_queue_was_cleaned_gets_its_timer(WEIR_UNUSED void **state) {
+    static state_rig rig = {.states = {flag}, .backend = WEIR_BACKEND_ROCKSDB, .cache_bytes = 64 << 20};
+    rig_open(&rig, 1);
+    for (int pass = 0; pass < 2; pass++) {
+        for (int key = 0; key < 5000; key++) {
+            char name[16];
+            snprintf(name, sizeof name, "%d", key);
+            (pass == 0 ? weir_set_event_timer : weir_delete_event_timer)(rig_enter(&rig, name), 1000);
+            rig_leave(&rig);
+        }
+        if (pass == 0) rig_snapshot(&rig, false);
+    }
+    rig_expire(&rig, 1);
+    assert_int_equal(rig_appointments(&rig), 0);
+    weir_set_event_timer(rig_enter(&rig, "7"), 2000);
+    rig_leave(&rig);
+    weir_time fired;
+    assert_non_null(rig_fire(&rig, 0, WEIR_EVENT_TIME, 3000, &fired));
+    assert_int_equal(fired, 2000);
+    rig_leave(&rig);
+    rig_destroy(&rig);
+}
+
 #define RIGGED(test) cmocka_unit_test_setup_teardown(test, open_rig, close_rig)
 
 int main(void) {
@@ -161,6 +185,7 @@ int main(void) {
         RIGGED(a_huge_map_expires_in_slices),
         RIGGED(keys_that_are_cleared_take_no_room_even_if_their_timers_were_far_off),
         RIGGED(moving_a_timer_either_way_leaves_a_bounded_queue),
+        cmocka_unit_test(a_key_that_returns_after_the_queue_was_cleaned_gets_its_timer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
