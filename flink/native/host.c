@@ -82,7 +82,8 @@ static weir_status lend_environment(weir_host *host, const weir_host_options *op
         .hold_watermarks = run->hold_watermarks,
         .reject_limit = run->reject_limit,
     };
-    weir_bind_history(&host->launch.bound, run->checkpoint_dir, NULL, false);
+    /* Sinks take no directory for no checkpoints, but then Flink's configuration names one. */
+    weir_bind_history(&host->launch.bound, run->checkpoint_dir ?: "Flink's directory", NULL, false);
     host->branch = branch_of(host, saved, options->token);
     return host->branch != NULL ? WEIR_OK : weir_out_of_memory(err);
 }

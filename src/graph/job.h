@@ -116,6 +116,9 @@ weir_status weir_job_new(const weir_job_definition *definition, char *const *arg
                          weir_error *err);
 void weir_job_free(weir_job *job); /* Accepts NULL. */
 
+/* A bit for each source that reaches some operator only by a broadcast. */
+uint64_t weir_job_broadcast_sources(const weir_job *job);
+
 /* For drivers. Each keeps the node's uid, site and event time. */
 void weir_node_bind_source(weir_node *node, const weir_source *source);
 void weir_node_bind_sink(weir_node *node, const weir_sink *sink);

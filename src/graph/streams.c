@@ -67,6 +67,12 @@ static void name_endpoint(weir_job *job, weir_node *node, const char *role, cons
 
 /* Sources */
 
+uint64_t weir_job_broadcast_sources(const weir_job *job) {
+    uint64_t sources = 0;
+    for (uint32_t i = 0; i < job->node_count; i++) sources |= job->nodes[i]->sources & ~job->nodes[i]->record_sources;
+    return sources;
+}
+
 void weir_node_bind_source(weir_node *node, const weir_source *source) {
     weir_event_time event_time = node->source.event_time;
     node->source = *source;

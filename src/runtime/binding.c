@@ -165,6 +165,9 @@ weir_status weir_bind_job(const weir_run_options *options, weir_bound_job *bound
     if (status == WEIR_OK) status = assign(bound, WEIR_NODE_SINK, "output", options->outputs, err);
     if (status == WEIR_OK) status = check_places(bound, options->checkpoint_dir, err);
     if (status == WEIR_OK) status = bind_all(bound, options, err);
+    /* On a cluster, only the subtask that reads the rules can hold records back for them. */
+    if (job->on_cluster && weir_job_broadcast_sources(job) != 0)
+        for (uint32_t i = 0; i < job->source_count; i++) job->sources[i]->source.parallel = false;
     return status == WEIR_OK ? weir_plan_new(job, options->parallelism, options->io.format.columns, &bound->plan, err)
                              : status;
 }

@@ -24,12 +24,6 @@ static uint32_t instances_of(const weir_environment *environment, uint32_t sourc
     return environment->plan->job->sources[source]->source.parallel ? environment->plan->parallelism : 1;
 }
 
-static uint64_t find_broadcast_only(const weir_job *job) {
-    uint64_t sources = 0;
-    for (uint32_t i = 0; i < job->node_count; i++) sources |= job->nodes[i]->sources & ~job->nodes[i]->record_sources;
-    return sources;
-}
-
 /* A hosted subtask has its own instance of each source, or none: sources with only one are all on subtask 0. */
 static weir_status add_instances(weir_feed *feed, uint32_t source, weir_error *err) {
     const weir_hosted_part *hosted = feed->workspace.environment->hosted;
@@ -58,7 +52,7 @@ weir_status weir_feed_new(const weir_environment *environment, weir_deferrals *d
     feed->workspace.deferrals = deferrals;
     feed->job = job;
     feed->started_us = weir_clock_steady_us(&environment->clock);
-    feed->broadcast_only = find_broadcast_only(job);
+    feed->broadcast_only = weir_job_broadcast_sources(job);
     feed->instances = calloc((size_t)job->source_count * environment->plan->parallelism, sizeof *feed->instances);
     weir_status status = feed->instances != NULL ? WEIR_OK : weir_out_of_memory(err);
     for (uint32_t source = 0; status == WEIR_OK && source < job->source_count; source++)

@@ -17,6 +17,7 @@ typedef struct track {
     uint64_t records;
     weir_duration lag; /* Of the watermark behind the highest timestamp. */
     bool holds;
+    bool opened; /* In this run. */
     bool ended;
 } track;
 
@@ -84,6 +85,7 @@ static void reopen(track *source, uint64_t instances) {
         implicit += weir_split_is_implicit(source->splits.items[i].id);
     }
     if (implicit != instances) remove_implicit(source);
+    source->opened = true;
 }
 
 static bool apply(const weir_watermarks *watermarks, track *source, const weir_split_event *event) {
@@ -131,10 +133,10 @@ static survey look_at(const weir_watermarks *watermarks, uint64_t sources, const
                 seen.least = weir_int64_min(seen.least, watermark_of(source, part));
             seen.any_counts |= !part->idle;
         }
-        /* On a cluster, other subtasks may have all the splits. */
-        bool may_have_none =
-            watermarks->environment->hosted != NULL && watermarks->plan->job->sources[i]->source.names_splits;
-        if (any_active || may_have_none) continue;
+        /* On a cluster, other subtasks may have all the splits, and which are this one's is known once it is open. */
+        bool is_hosted = watermarks->environment->hosted != NULL;
+        bool may_have_none = is_hosted && watermarks->plan->job->sources[i]->source.names_splits;
+        if ((any_active || may_have_none) && (source->opened || !is_hosted)) continue;
         seen.least = WEIR_TIME_MIN; /* Its splits are yet to come. */
         seen.any_counts = true;
     }

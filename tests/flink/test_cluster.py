@@ -250,25 +250,59 @@ def test_files_in_any_order_are_shared_among_subtasks(weir, hosting):
     job.assert_equals_local_run()
 
 
+def test_rules_come_before_records_that_may_be_read_in_any_order(weir, hosting):
+    job = Job(weir, "fraud_rules")
+    for _ in range(4):
+        job.add_input(300)
+    for rules in job.inputs["rules"].iterdir():
+        rules.unlink()
+    withdrawn = "".join(f"old-{i},,\n" for i in range(500_000))
+    (job.inputs["rules"] / "rules.csv").write_text(f"rule_id,above,in_a_row\n{withdrawn}large,800,1\n")
+    hosting.wait_for_end(hosting.submit(job.source, *job.options(), "--any-order", "-p", 3))
+    job.assert_equals_local_run()
+
+
+def test_processing_time_windows_fire_when_a_job_ends_for_good(weir, hosting):
+    job = Job(weir, "user_totals")
+    job.source = weir.job("""
+        #include <weir/weir.h>
+        WEIR_RECORD(sale, (string, user_id), (decimal, amount));
+        WEIR_REDUCE(add, sale) { return (sale){in->user_id, weir_add(ctx, so_far->amount, in->amount)}; }
+        WEIR_JOB(job, "sales") {
+            weir_keyed *by_user = weir_key_by(weir_input(job, sale), "user_id");
+            weir_output(weir_window(by_user, .session_gap = WEIR_DAYS(1), .processing_time = true, .reduce = add,
+                                    .uid = "visits"));
+        }""")
+    job.add_input(1000)
+    hosting.wait_for_end(hosting.submit(job.source, *job.options(), "-p", 2))
+    job.assert_equals_local_run()
+
+
 def test_kafka_results_come_once_through_a_failover_and_rescaling(weir, hosting, tmp_path_factory):
     broker = Broker(tmp_path_factory.mktemp("kafka"))
     try:
         broker.start()
         ledger = Ledger(weir, broker, broker.create("transactions"), broker.create("totals"))
-        options = ["--checkpoint-dir", weir.directory / "state", "--checkpoint-interval", "300ms"]
+        options = ["--checkpoint-interval", "300ms"]
         options += [f"--input=kafka://{broker.address}/transactions", f"--output=kafka://{broker.address}/totals"]
 
         def send_and_await(job_id):
             ledger.send(700)
             hosting.wait_until(job_id, lambda: ledger.seen() >= ledger.sent.total(), "all results")
 
-        job_id = hosting.submit(example("user_totals"), *options, "-p", 2)
+        # Here Flink's configuration names the checkpoint directory, and the job's options do not.
+        directory = f"-Dexecution.checkpointing.dir=file://{weir.directory}/state"
+        done = hosting.cluster.client("run", "-d", "-p", 2, directory, hosting.jar(example("user_totals")), *options)
+        assert done.returncode == 0, done.stderr
+        job_id = done.stdout.split()[-1]
         send_and_await(job_id)
         ledger.send(700)
         hosting.replace_task_manager()
         send_and_await(job_id)
         assert hosting.checkpoints(job_id)["counts"]["restored"] > 0
         savepoint = hosting.stop(job_id, weir.directory / "savepoints")
+        assert '"records":2100' in weir.command("state", "dump", savepoint).stdout  # All went in transactions.
+        options += ["--checkpoint-dir", weir.directory / "state"]
         job_id = hosting.submit(example("user_totals"), *options, "-s", savepoint, "-p", 5)
         send_and_await(job_id)
         hosting.stop(job_id, weir.directory / "savepoints")

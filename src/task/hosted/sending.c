@@ -86,7 +86,19 @@ weir_status weir_subtask_read(weir_hosted_subtask *subtask, weir_poll *poll, wei
     return weir_reject_rate_end(&subtask->rejects, subtask->environment, err);
 }
 
+/* Flink deletes the checkpoints of a job that ends by itself. Any other is being stopped, into a savepoint. */
+static bool ends_for_good(const weir_hosted_subtask *subtask) {
+    const weir_job *job = subtask->plan->job;
+    for (uint32_t i = 0; i < job->source_count; i++)
+        if (job->sources[i]->source.endless) return false;
+    return !subtask->environment->keep_open;
+}
+
 weir_status weir_subtask_drain(weir_hosted_subtask *subtask, weir_error *err) {
+    if (subtask->stage != 0) {
+        subtask->round.is_final = ends_for_good(subtask);
+        return weir_subtask_run_empty(subtask, (weir_slice){0}, err);
+    }
     weir_poll poll;
     weir_rest rest;
     weir_status status = weir_feed_drain(subtask->feed, err);

@@ -58,12 +58,6 @@ abstract class StageOperator<IN> extends AbstractStreamOperator<byte[]> implemen
             pulse.getValue()[0] = subtask.call(Native::read);
             tick();
         }
-
-        @Override
-        public void endInput() {
-            super.endInput();
-            subtask.run(Native::drain);
-        }
     }
 
     static final class Later extends StageOperator<byte[]> {
@@ -161,6 +155,7 @@ abstract class StageOperator<IN> extends AbstractStreamOperator<byte[]> implemen
     @Override
     public void endInput() {
         inputEnded = true;
+        subtask.run(Native::drain);
     }
 
     @Override
