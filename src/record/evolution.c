@@ -76,7 +76,7 @@ static field_path path_to(const char *parent, const char *name) {
     return path;
 }
 
-/* The new field that `dropped` may have become: one of the same type, or of a wider type and a similar name. */
+/* The new field that `dropped` may have become: one of its type, of a similar name, or whose .formerly is astray. */
 static const char *likely_successor(const weir_field *dropped, const weir_type *saved, const weir_type *declared) {
     weir_nearest nearest = {.wanted = dropped->name};
     for (size_t i = 0; i < declared->field_count; i++) {
@@ -85,11 +85,18 @@ static const char *likely_successor(const weir_field *dropped, const weir_type *
         weir_nearest alone = {.wanted = dropped->name};
         weir_nearest_offer(&alone, added->name);
         bool similar = alone.distance * 2 <= strlen(dropped->name) || strstr(added->name, dropped->name) != NULL;
-        if (similar || weir_type_equal(dropped->type, added->type)) {
-            if (weir_evolution_check(dropped->type, added->type, NULL, NULL)) weir_nearest_offer(&nearest, added->name);
-        }
+        if (similar || added->formerly != NULL || weir_type_equal(dropped->type, added->type))
+            weir_nearest_offer(&nearest, added->name);
     }
     return nearest.best;
+}
+
+/* Whether a field's own name and its former one were both saved, other than by reusing that name after the rename.
+ * Following a swap would swap again at each resume. */
+static bool is_ambiguous(const weir_field *field, const weir_type *saved, const weir_type *declared) {
+    const weir_field *former = field_named(saved, field->formerly), *heir = field_named(declared, field->formerly);
+    return former != NULL && former != saved_field(saved, field) &&
+           (heir == NULL || field_named(saved, heir->formerly) != NULL);
 }
 
 static void compare(checker *check, const char *path, const weir_type *saved, const weir_type *declared);
@@ -98,6 +105,10 @@ static void compare_records(checker *check, const char *path, const weir_type *s
     for (size_t i = 0; i < declared->field_count; i++) {
         const weir_field *field = &declared->fields[i], *old = saved_field(saved, field);
         field_path here = path_to(path, field->name);
+        if (is_ambiguous(field, saved, declared))
+            report(check, WEIR_CHANGE_IMPOSSIBLE,
+                   "field '%s' has .formerly = \"%s\", but both were saved, so that rename takes two upgrades",
+                   here.text, field->formerly);
         if (old == NULL) {
             report(check, WEIR_CHANGE_SAFE, "field '%s' is new", here.text);
             continue;

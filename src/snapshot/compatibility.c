@@ -79,6 +79,11 @@ static void on_type_change(void *context, weir_change change, const char *words)
     }
 }
 
+static void on_key_change(void *context, weir_change change, const char *words) {
+    checker *check = context;
+    if (change != WEIR_CHANGE_SAFE) refuse(check, WORDS(check, "in its keys, %s", words), migration_remedy);
+}
+
 static const char *ttl_words(checker *check, const weir_state_info *state) {
     if (state->ttl == 0) return "none";
     return WORDS(check, "%s of %s time", weir_duration_text(state->ttl).text,
@@ -107,6 +112,8 @@ static void compare_states(checker *check, const weir_state_info *saved, const w
                WORDS(check, "the type of its keys was %s and is now %s", type_words(check, saved->key_type),
                      type_words(check, declared->key_type)),
                migration_remedy);
+    else if (saved->key_type != NULL)
+        weir_evolution_check(saved->key_type, declared->key_type, on_key_change, check);
     weir_evolution_check(saved->type, declared->type, on_type_change, check);
     const char *before = ttl_words(check, saved), *after = ttl_words(check, declared);
     if (strcmp(before, after) != 0) note(check, WORDS(check, "its TTL goes from %s to %s", before, after));
@@ -174,6 +181,26 @@ static void compare_keys(checker *check, const weir_operator_info *saved, const 
     }
 }
 
+/* A saved name wins over .formerly, so a swap would go unheeded. Heeding it would swap again at each resume. */
+static void refuse_swap(checker *check) {
+    refuse(check, "it swaps names with another, by .formerly", "Rename in two upgrades, through a name that is free");
+}
+
+static bool swaps_state(const weir_operator_info *saved, const weir_operator_info *declared,
+                        const weir_state_info *state) {
+    const weir_state_info *former = state->formerly != NULL ? weir_operator_state(saved, state->formerly) : NULL;
+    const weir_state_info *heir = former != NULL ? weir_operator_state(declared, former->name) : NULL;
+    return former != weir_saved_state(saved, state) && heir != NULL && heir->formerly != NULL &&
+           weir_operator_state(saved, heir->formerly) != NULL;
+}
+
+static bool swaps_uid(const weir_manifest *saved, const weir_manifest *declared, const weir_operator_info *info) {
+    const weir_operator_info *former = info->formerly != NULL ? weir_manifest_find(saved, info->formerly) : NULL;
+    const weir_operator_info *heir = former != NULL ? weir_manifest_find(declared, former->uid) : NULL;
+    return former != weir_saved_operator(saved, info) && heir != NULL && heir->formerly != NULL &&
+           weir_manifest_find(saved, heir->formerly) != NULL;
+}
+
 static void compare_operators(checker *check, const weir_operator_info *saved, const weir_operator_info *declared) {
     if (strcmp(saved->uid, declared->uid) != 0) note(check, WORDS(check, "takes over operator '%s'", saved->uid));
     if (!declared->is_sink && saved->identity != NULL && !same_text(saved->identity, declared->identity)) {
@@ -197,6 +224,7 @@ static void compare_operators(checker *check, const weir_operator_info *saved, c
     for (uint32_t i = 0; i < declared->state_count; i++) {
         const weir_state_info *state = &declared->states[i], *counterpart = weir_saved_state(saved, state);
         check->subject = WORDS(check, "state '%s' of operator '%s'", state->name, declared->uid);
+        if (swaps_state(saved, declared, state)) refuse_swap(check);
         if (counterpart != NULL)
             compare_states(check, counterpart, state);
         else if (declared->identity == NULL && !state->retired)
@@ -244,6 +272,7 @@ static void compare_jobs(checker *check) {
         const weir_operator_info *declared = &check->declared->operators.items[i];
         const weir_operator_info *counterpart = weir_saved_operator(saved, declared);
         check->subject = WORDS(check, "operator '%s'", declared->uid);
+        if (swaps_uid(saved, check->declared, declared)) refuse_swap(check);
         if (counterpart != NULL)
             compare_operators(check, counterpart, declared);
         else if (has_state(declared) && !declared->is_sink)

@@ -278,6 +278,46 @@ static void a_migration_that_fails_or_is_half_declared_is_refused(WEIR_UNUSED vo
     weir_test_free(test);
 }
 
+WEIR_RECORD(order_replaced, (int64, quantity, .formerly = "cents"), (optional(string), note));
+WEIR_RECORD(order_mistyped, (int32, quantity), (decimal, price, .formerly = "cent"), (optional(string), note));
+WEIR_RECORD(order_narrowed, (int32, quantity), (int32, cents_due), (optional(string), note));
+WEIR_VALUE_STATE(value_replaced, "value", order_replaced);
+WEIR_VALUE_STATE(value_mistyped, "value", order_mistyped);
+WEIR_VALUE_STATE(value_narrowed, "value", order_narrowed);
+
+static void a_rename_that_would_lose_a_field_is_refused(WEIR_UNUSED void **state) {
+    weir_test *test = first_version(0);
+    weir_state *const edits[] = {value_replaced, value_mistyped, value_narrowed};
+    for (size_t i = 0; i < 3; i++) {
+        EDIT(.state = {edits[i], list_v1, map_v1, reducing_v1, aggregating_v1, seen_v1});
+        assert_false(weir_test_restore(test, .parallelism = 1));
+        assert_contains(weir_test_error(test), i == 0 ? "both were saved" : "field 'cents' is gone");
+    }
+    weir_test_free(test);
+}
+
+WEIR_RECORD(by_payer, (string, payer), (string, currency));
+WEIR_RECORD(by_payee, (string, payee), (string, currency));
+WEIR_MAP_STATE(owed, "owed", by_payer, int64);
+WEIR_MAP_STATE(paid, "paid", by_payer, int64);
+WEIR_MAP_STATE(owed_to, "owed", by_payee, int64);
+WEIR_MAP_STATE(owed_swapped, "owed", by_payer, int64, .formerly = "paid");
+WEIR_MAP_STATE(paid_swapped, "paid", by_payer, int64, .formerly = "owed");
+
+static void edits_that_would_give_saved_data_another_meaning_are_refused(WEIR_UNUSED void **state) {
+    weir_test *test = first_version(0);
+    EDIT(.state = {owed, paid});
+    assert_true(weir_test_restore(test, .drop_unclaimed = true));
+    assert_true(weir_test_checkpoint(test));
+    EDIT(.state = {owed_to, paid});
+    assert_false(weir_test_restore(test, .drop_unclaimed = true));
+    assert_contains(weir_test_error(test), "field 'payer' is gone");
+    EDIT(.state = {owed_swapped, paid_swapped});
+    assert_false(weir_test_restore(test, .drop_unclaimed = true));
+    assert_contains(weir_test_error(test), "swaps names");
+    weir_test_free(test);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_ttl_that_is_switched_on_starts_at_the_restore),
@@ -289,6 +329,8 @@ int main(void) {
         cmocka_unit_test(a_function_builds_a_new_state_from_several_old_ones_once),
         cmocka_unit_test(operator_state_migrates_in_each_instance),
         cmocka_unit_test(a_migration_that_fails_or_is_half_declared_is_refused),
+        cmocka_unit_test(a_rename_that_would_lose_a_field_is_refused),
+        cmocka_unit_test(edits_that_would_give_saved_data_another_meaning_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
