@@ -250,6 +250,19 @@ def test_files_in_any_order_are_shared_among_subtasks(weir, hosting):
     job.assert_equals_local_run()
 
 
+def test_going_back_past_a_clusters_output_is_refused_after_its_parts_were_taken(weir, hosting):
+    job = Job(weir, "user_totals")
+    job.add_input(100)
+    weir.run(job.source, *job.options("local"))
+    running = {job: hosting.submit(job.source, *job.options(), "-s", job.directory / "local", "--follow", "-p", 2)}
+    feed_and_await_output(hosting, running, 100)
+    hosting.stop(running[job], weir.directory / "savepoints")
+    for part in job.output.glob("part-*"):
+        part.unlink()
+    assert "would repeat" in weir.run(job.source, *job.options("local"), status=3).stderr
+    assert not list(job.output.glob("part-*"))
+
+
 def test_rules_come_before_records_that_may_be_read_in_any_order(weir, hosting):
     job = Job(weir, "fraud_rules")
     for _ in range(4):

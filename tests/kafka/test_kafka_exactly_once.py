@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from driver import example
 from kafka_ledger import STEPS, USERS, accepting, kill_at
 
 JOB = "user-amount-accumulator"
@@ -154,3 +155,18 @@ def test_a_fast_source_brings_checkpoints_forward_rather_than_filling_memory(wei
     assert json.loads((weir.directory / "report.json").read_text())["checkpoints"] >= 4
     keys = broker.kcat("-C", "-t", sink, "-e", "-f", "%k ")
     assert sorted(map(int, re.findall(r"\d+", keys))) == list(range(50000))
+
+
+def test_going_back_is_refused_without_a_checkpoint_directory_too(ledger):
+    ledger.send(USERS)
+    job = ledger.start()
+    ledger.wait_for_all(job)
+    savepoint = ledger.weir.command("savepoint", JOB, "savepoints").stdout.splitlines()[-1]
+    ledger.send(USERS)
+    ledger.wait_for_all(job)
+    job.stop()
+    at = f"kafka://{ledger.broker.address}"
+    places = ("--input", f"{at}/{ledger.source}?stop=end", "--output", f"{at}/{ledger.sink}")
+    refusal = ledger.weir.run(example("user_totals"), "-s", savepoint, *places, status=3).stderr
+    assert f"already has {USERS} records" in refusal
+    ledger.assert_each_once()

@@ -63,7 +63,9 @@ static void open_sink(weir_context *ctx) {
     /* With no checkpoints there is no restart either, and nothing to wait for. */
     self->is_direct = output->at_least_once || output->writer.topic.endpoint->checkpoint_location == NULL;
     self->marked_at_ms = weir_monotonic_ns() / 1000000;
-    bool recovers = !self->is_direct || !weir_is_empty(ctx, saved_blocks);
+    /* Even a run with no checkpoints of its own may start from a snapshot that is older than the topic. */
+    bool recovers =
+        !self->is_direct || !weir_is_empty(ctx, saved_blocks) || (weir_restored(ctx) && !output->at_least_once);
     const char *elsewhere = NULL;
     weir_error err;
     weir_status status =

@@ -43,6 +43,24 @@ static bool falls_to(const weir_context *ctx, const weir_outbox *own, int64_t la
     return (lane == WEIR_COMMON_LANE ? 0 : lane % weir_parallelism(ctx)) == own->lane;
 }
 
+weir_status weir_other_lanes_through(weir_context *ctx, const weir_text_output *output, const weir_outbox *own,
+                                     uint64_t *through, weir_error *err) {
+    weir_status status = WEIR_OK;
+    bool more = !weir_outbox_is_file(own);
+    for (int64_t lane = WEIR_COMMON_LANE; more && status == WEIR_OK; lane++) {
+        if (!falls_to(ctx, own, lane)) continue;
+        weir_outbox box;
+        status = weir_outbox_init(&box, own->location, own->extension, lane, output->endpoint->options->settings, err);
+        if (status == WEIR_OK) status = weir_outbox_read_receipt(&box, err);
+        const char *lineage = box.receipt.lineage;
+        if (status == WEIR_OK && lineage != NULL && strcmp(lineage, weir_lineage(ctx)) == 0)
+            *through = WEIR_MAX(*through, box.receipt.through);
+        more = lane == WEIR_COMMON_LANE || lineage != NULL;
+        weir_outbox_destroy(&box);
+    }
+    return status;
+}
+
 weir_status weir_leave_lanes(weir_context *ctx, const weir_text_output *output, const weir_outbox *own,
                              weir_error *err) {
     weir_status status = WEIR_OK;

@@ -106,6 +106,8 @@ static weir_status judge(recovery *self, weir_error *err) {
     }
     if (carries_on) {
         uint64_t latest = WEIR_MAX(latest_part, receipt->through);
+        if (!endpoint->rewound) status = weir_other_lanes_through(self->ctx, self->output, self->box, &latest, err);
+        if (status != WEIR_OK) return status;
         bool further = self->continues && self->saved.has_lane && receipt->lineage != NULL &&
                        weir_went_further(receipt, &self->saved);
         return further || latest > weir_restored_checkpoint(self->ctx) ? refuse_going_back(self, latest, err) : WEIR_OK;
