@@ -62,8 +62,11 @@ static const char *name_state(weir_job *job, const weir_windower *windower) {
                         options->records != 0 ? "" : "ms");
     if (grid->slide != grid->size) weir_buf_printf(&name, "-every-%" PRId64, grid->slide);
     if (grid->offset != 0 && options->records == 0) weir_buf_printf(&name, "-offset-%" PRId64, grid->offset);
+    if (options->lateness != 0) weir_buf_printf(&name, "-lateness-%" PRId64, options->lateness);
     if (options->processing_time) weir_buf_printf(&name, "-processing-time");
     if (options->summarize != NULL) weir_buf_printf(&name, "-of-%s", options->summarize);
+    if (options->fold != NULL) weir_buf_printf(&name, "-folded");
+    if (options->reduce != NULL) weir_buf_printf(&name, "-reduced");
     if (windower->keeps_records) weir_buf_printf(&name, "-whole");
     const char *kept = name.failed ? NULL : weir_arena_text(&job->arena, weir_bytes_string(weir_buf_bytes(&name)));
     weir_buf_destroy(&name);
@@ -76,6 +79,10 @@ static const weir_type *after_time(weir_job *job, const char *name, const char *
     weir_field fields[] = {{.name = time_field, .type = WEIR_TYPE(time)}, {.name = field, .type = type}};
     weir_field *kept = type != NULL ? weir_arena_copy(&job->arena, fields, sizeof fields) : NULL;
     return kept != NULL ? weir_type_compose(name, kept, WEIR_LENGTH(fields), &job->arena) : NULL;
+}
+
+static const char *name_with(weir_job *job, const char *name, const char *suffix) {
+    return name != NULL ? weir_arena_printf(&job->arena, "%s-%s", name, suffix) : NULL;
 }
 
 static bool declare_states(weir_job *job, weir_windower *windower, weir_operator_options *declared) {
@@ -91,25 +98,26 @@ static bool declare_states(weir_job *job, weir_windower *windower, weir_operator
                                  .hint = WEIR_DIRECT_SLOTS - 1,
                                  .site = options->site};
     parts->earlier = (weir_state){.kind = WEIR_STATE_MAP,
-                                  .name = name != NULL ? weir_arena_printf(&job->arena, "%s-earlier", name) : NULL,
+                                  .name = name_with(job, name, "earlier"),
                                   .type = part,
                                   .key_type = WEIR_TYPE(time),
                                   .site = options->site};
-    if (parts->earlier.name == NULL || parts->latest.type == NULL) {
-        weir_job_fail(job, options->site, "out of memory");
-        return false;
-    }
     windower->records = (weir_state){.kind = WEIR_STATE_MAP,
-                                     .name = "window-records",
+                                     .name = name_with(job, name, "records"),
                                      .type = windower->input,
                                      .key_type = WEIR_TYPE(weir_arrival),
                                      .hint = 1,
                                      .site = options->site};
     windower->seen = (weir_state){.kind = WEIR_STATE_VALUE,
-                                  .name = "window-records-seen",
+                                  .name = name_with(job, name, "seen"),
                                   .type = WEIR_TYPE(int64),
                                   .hint = 2,
                                   .site = options->site};
+    if (parts->earlier.name == NULL || parts->latest.type == NULL || windower->records.name == NULL ||
+        windower->seen.name == NULL) {
+        weir_job_fail(job, options->site, "out of memory");
+        return false;
+    }
     size_t count = 0;
     declared->state[count++] = &parts->latest;
     declared->state[count++] = &parts->earlier;

@@ -334,6 +334,41 @@ static void deduplication_equals_a_batch_computation_and_forgets_old_ids(void **
     }
 }
 
+static void dropped_windows_leave_no_records_behind(WEIR_UNUSED void **state) {
+    windows = (weir_window_options){.tumbling = 100, .result = from_records, .uid = "windows"};
+    weir_test *test = weir_test_start(&windowed);
+    weir_test_feed(test, event, 1, 1, 10);
+    weir_test_savepoint(test);
+    windows.tumbling = 60;
+    assert_true(weir_test_restore(test, .drop_unclaimed = true));
+    weir_test_feed(test, event, 1, 5, 20);
+    weir_test_end(test);
+    assert_output(test, result, "1,0,60,1,5,5");
+    weir_test_free(test);
+}
+
+WEIR_FOLD(add_to_number, event, int64) {
+    *so_far += in->value;
+}
+
+WEIR_ON_WINDOW(from_number, int64, result) {
+    weir_emit(out, (result){.sum = *in});
+}
+
+static void a_restore_refuses_another_lateness_and_counts_as_sums(WEIR_UNUSED void **state) {
+    windows = (weir_window_options){.tumbling = 100, .count = true, .result = from_number, .uid = "windows"};
+    weir_test *test = weir_test_start(&windowed);
+    weir_test_feed(test, event, 1, 500, 0);
+    weir_test_savepoint(test);
+    windows.lateness = 100;
+    assert_false(weir_test_restore(test, .parallelism = 1));
+    assert_contains(weir_test_error(test), "windows-100ms-lateness-100");
+    windows = (weir_window_options){.tumbling = 100, .fold = add_to_number, .result = from_number, .uid = "windows"};
+    assert_false(weir_test_restore(test, .parallelism = 1));
+    assert_contains(weir_test_error(test), "windows-100ms-folded");
+    weir_test_free(test);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(windows_equal_a_batch_computation_through_crashes_and_rescaling),
@@ -341,6 +376,8 @@ int main(void) {
         cmocka_unit_test(processing_time_windows_close_by_the_clock_also_across_a_restore),
         cmocka_unit_test(a_record_that_no_window_can_take_stops_the_job),
         cmocka_unit_test(a_restore_refuses_windows_of_another_size),
+        cmocka_unit_test(dropped_windows_leave_no_records_behind),
+        cmocka_unit_test(a_restore_refuses_another_lateness_and_counts_as_sums),
         cmocka_unit_test(joins_equal_a_batch_computation_through_crashes_and_rescaling),
         cmocka_unit_test(deduplication_equals_a_batch_computation_and_forgets_old_ids),
         cmocka_unit_test_prestate(windows_equal_a_batch_computation_through_crashes_and_rescaling, "rocksdb"),
