@@ -109,6 +109,17 @@ static weir_status plan_store(weir_host *host, const weir_host_options *options,
     return status;
 }
 
+/* A failover before the first checkpoint would start later again, and skip what came in between. */
+static weir_status check_first_start(const weir_job *job, weir_error *err) {
+    for (uint32_t i = 0; i < job->source_count; i++)
+        if (job->sources[i]->source.starts_now)
+            return weir_fail(
+                err, WEIR_REFUSED,
+                "'%s' starts at whatever is latest, so a failover could skip records; give it a time to start from",
+                weir_node_name(job->sources[i]));
+    return WEIR_OK;
+}
+
 weir_status weir_host_open(weir_host *host, const weir_host_options *options, weir_error *err) {
     weir_store_options store;
     weir_status status =
@@ -117,6 +128,7 @@ weir_status weir_host_open(weir_host *host, const weir_host_options *options, we
     if (status == WEIR_OK) status = open_directory(host, options->directory, "checkpoints", &host->checkpoints, err);
     if (status == WEIR_OK && options->head_count != 0) status = take_restored(host, options, err);
     if (status == WEIR_OK && options->head_count == 0 && options->starts_from_snapshot) status = read_named(host, err);
+    if (status == WEIR_OK && host->snapshot == NULL) status = check_first_start(host->launch.bound.job, err);
     if (status == WEIR_OK) status = lend_environment(host, options, err);
     if (status == WEIR_OK) status = plan_store(host, options, &store, err);
     if (status != WEIR_OK) return status;

@@ -3,6 +3,7 @@
 #include <weir/arithmetic.h>
 
 #include "base/error.h"
+#include "base/units.h"
 #include "snapshot/compatibility.h"
 #include "task/metrics/watch.h"
 
@@ -129,4 +130,18 @@ weir_operator_info *weir_operator_save(weir_operator *op, weir_manifest *share, 
     }
     if (info == NULL) weir_out_of_memory(err);
     return info;
+}
+
+uint64_t weir_operator_count_waiting(const weir_operator *op) {
+    uint64_t keys = 0;
+    weir_error ignored; /* The job's work is done, and a count that falls short harms nothing. */
+    weir_states_count_waiting(op->call.states, op->node->waiting, &keys, &ignored);
+    return keys;
+}
+
+void weir_tell_of_waiting(const weir_logger *logger, const weir_node *node, uint64_t keys, const char *remedy) {
+    if (keys == 0) return;
+    weir_say(logger, "the input ended while %s %s of '%s' still waited for %s; %s", weir_count_text(keys).text,
+             keys == 1 ? "key" : "keys", weir_node_name(node),
+             node->waiting != NULL ? "a count window to fill" : "a processing-time timer", remedy);
 }

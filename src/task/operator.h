@@ -86,4 +86,8 @@ weir_status weir_operator_outcome(weir_operator *op, weir_error *err);
 /* Adds the operator and its operator state to `share`. NULL, with `err` set, if that fails. */
 weir_operator_info *weir_operator_save(weir_operator *op, weir_manifest *share, weir_error *err);
 
+/* For when no later run can go on: the keys of a keyed operator whose results will never come. */
+uint64_t weir_operator_count_waiting(const weir_operator *op);
+void weir_tell_of_waiting(const weir_logger *logger, const weir_node *node, uint64_t keys, const char *remedy);
+
 #endif

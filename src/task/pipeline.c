@@ -2,7 +2,6 @@
 #include "task/pipeline.h"
 
 #include "base/error.h"
-#include "base/units.h"
 #include "task/metrics/gathering.h"
 #include "task/progress.h"
 #include "task/schedule.h"
@@ -106,16 +105,10 @@ weir_status weir_pipeline_open_tasks(weir_pipeline *pipeline, weir_error *err) {
 
 static void tell_of_waiting(const weir_pipeline *pipeline, const weir_node *node) {
     uint64_t keys = 0;
-    weir_error ignored; /* The job's work is done, and a count that falls short harms nothing. */
     for (uint32_t i = 0; i < pipeline->plan->parallelism; i++)
-        weir_states_count_waiting(weir_task_operator(pipeline->workers[i].task, node)->call.states, node->waiting,
-                                  &keys, &ignored);
-    if (keys == 0) return;
-    weir_say(&pipeline->environment->logger,
-             "the input ended while %s %s of '%s' still waited for %s; with --checkpoint-dir, the next run would go on "
-             "from there",
-             weir_count_text(keys).text, keys == 1 ? "key" : "keys", weir_node_name(node),
-             node->waiting != NULL ? "a count window to fill" : "a processing-time timer");
+        keys += weir_operator_count_waiting(weir_task_operator(pipeline->workers[i].task, node));
+    weir_tell_of_waiting(&pipeline->environment->logger, node, keys,
+                         "with --checkpoint-dir, the next run would go on from there");
 }
 
 weir_status weir_pipeline_close(weir_pipeline *pipeline, weir_error *err) {

@@ -1,6 +1,7 @@
 /* A hosted subtask's rounds, and the messages that they leave. Stage 0 gets them from its feed. */
 #include "base/error.h"
 #include "task/hosted/inside.h"
+#include "task/operator.h"
 
 static weir_status send_exchange(weir_hosted_subtask *subtask, uint32_t exchange, weir_time start, weir_error *err) {
     const weir_round *round = &subtask->round;
@@ -94,11 +95,23 @@ static bool ends_for_good(const weir_hosted_subtask *subtask) {
     return !subtask->environment->keep_open;
 }
 
+static weir_status drain_timers(weir_hosted_subtask *subtask, weir_error *err) {
+    bool is_final = ends_for_good(subtask);
+    weir_status status;
+    do {
+        subtask->round.is_final = is_final;
+        status = weir_subtask_run_empty(subtask, (weir_slice){0}, err);
+    } while (status == WEIR_OK && weir_task_stage_status(subtask->task, subtask->stage).timers_left);
+    const weir_node *head = subtask->plan->stages[subtask->stage].head;
+    if (status == WEIR_OK && is_final && weir_node_has_keyed_state(head))
+        weir_tell_of_waiting(&subtask->environment->logger, head,
+                             weir_operator_count_waiting(weir_task_operator(subtask->task, head)),
+                             "with --keep-open and flink stop, a savepoint would keep that");
+    return status;
+}
+
 weir_status weir_subtask_drain(weir_hosted_subtask *subtask, weir_error *err) {
-    if (subtask->stage != 0) {
-        subtask->round.is_final = ends_for_good(subtask);
-        return weir_subtask_run_empty(subtask, (weir_slice){0}, err);
-    }
+    if (subtask->stage != 0) return drain_timers(subtask, err);
     weir_poll poll;
     weir_rest rest;
     weir_status status = weir_feed_drain(subtask->feed, err);

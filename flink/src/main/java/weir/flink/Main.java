@@ -63,7 +63,9 @@ public final class Main {
         String checkpoints = launch.facts.containsKey("checkpoint-dir") ? uri(launch.facts.get("checkpoint-dir"))
                 : env.getConfiguration().get(CheckpointingOptions.CHECKPOINTS_DIRECTORY);
         if (checkpoints == null) throw new WeirException("a cluster job needs checkpoints; add --checkpoint-dir DIR, on storage that every machine has");
-        if (snapshot == null && flinks == null && launch.facts.containsKey("checkpoint-dir")) refuseEarlierCheckpoints(checkpoints);
+        // The directory in Flink's configuration is for all jobs.
+        if (!launch.facts.containsKey("checkpoint-dir")) checkpoints = new Path(checkpoints, "weir-" + launch.facts.get("name")).toString();
+        if (snapshot == null && flinks == null) refuseEarlierCheckpoints(checkpoints);
         configure(checkpoints);
         env.setParallelism(parallelism);
         declare(snapshot != null);
